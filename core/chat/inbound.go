@@ -1,0 +1,112 @@
+// Package chat is the contract between the gateway and a chat platform.
+// Adapters translate to and from these types and decide nothing.
+package chat
+
+import (
+	"context"
+	"strings"
+)
+
+// Platform is a kind of chat service.
+type Platform string
+
+// The platforms that have an adapter.
+const (
+	Slack    Platform = "slack"
+	Telegram Platform = "telegram"
+	Discord  Platform = "discord"
+	Terminal Platform = "terminal"
+)
+
+// Connection is the name, under platforms in the config, of one bot account on a platform.
+type Connection string
+
+// Address names a channel as "connection:id". The id "*" stands for every
+// channel of the connection that has no entry of its own.
+type Address string
+
+// Address names the channel with this platform id.
+func (c Connection) Address(id string) Address { return Address(string(c) + ":" + id) }
+
+// Split returns the connection and the platform's id.
+func (a Address) Split() (Connection, string) {
+	connection, id, _ := strings.Cut(string(a), ":")
+	return Connection(connection), id
+}
+
+// Account names a user, or a Slack user group, as "platform:id".
+type Account string
+
+// Account names the user with this platform id.
+func (p Platform) Account(id string) Account { return Account(string(p) + ":" + id) }
+
+// Split returns the platform and the platform's id.
+func (a Account) Split() (Platform, string) {
+	platform, id, _ := strings.Cut(string(a), ":")
+	return Platform(platform), id
+}
+
+// Place is a conversation in the platform's own ids.
+type Place struct {
+	// Channel is the audience: a Slack channel, a Telegram chat, a Discord channel or private thread, a DM.
+	Channel string `json:"channel"`
+	// Thread is a Slack thread, a Telegram topic or a public Discord thread. Empty means the channel itself.
+	Thread string `json:"thread,omitempty"`
+}
+
+// User is whoever wrote or clicked. Only ID identifies; Name is whatever they chose to be called.
+type User struct {
+	ID     string `json:"id"`
+	Name   string `json:"name,omitempty"`
+	Locale string `json:"locale,omitempty"`
+	// Bot marks another bot, a webhook or an integration.
+	Bot bool `json:"bot,omitempty"`
+}
+
+// Message is something that someone other than the bot itself said.
+type Message struct {
+	// Key is the same for every delivery of this message and unique within the connection.
+	Key string
+	// ID is the platform's id, for replying to it. It is empty for a slash command.
+	ID string
+	// Place is where the answer belongs. A top-level message in a Slack channel is the root of its own thread.
+	Place       Place
+	ChannelName string
+	Direct      bool
+	From        User
+	// Text is as typed: entities are decoded, the bot's mention is removed and other mentions
+	// read "@Name". A native command reads "/name arguments", without "/deputy" or "@bot".
+	Text string
+	// Addressed is set for a DM, a mention of the bot, a reply to the bot and a command meant for it.
+	Addressed bool
+	// Mentions lists the other users that the text mentions, and the author of the message it replies to.
+	Mentions []User
+}
+
+// Click is a press on a card's button.
+type Click struct {
+	// Button is the Button.ID as the platform reported it, which may be anything.
+	Button    string
+	From      User
+	Place     Place
+	MessageID string
+}
+
+// Inbox is where an adapter hands in what arrives. It is safe for concurrent use.
+type Inbox interface {
+	// Connected reports that the adapter is receiving, and the name that people know the bot by.
+	Connected(name string)
+	// Receive commits the messages in order; repeats are harmless. The platform may be
+	// told that they arrived only after it has returned nil.
+	Receive(ctx context.Context, messages ...Message) error
+	// Click commits the click and returns plain text, possibly empty, for the clicker's eyes alone.
+	// The platform may be told that it arrived only after that.
+	Click(ctx context.Context, click Click) (string, error)
+}
+
+// Command describes a chat command for a platform's own command menu.
+type Command struct {
+	Name        string
+	Arguments   string
+	Description string
+}

@@ -1,0 +1,109 @@
+// Package model is the contract between the gateway and a language model's API.
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// Model answers requests. It is safe for concurrent use and tries once: the run retries.
+type Model interface {
+	// Complete returns an *Error, or the context's error when ctx ended.
+	Complete(ctx context.Context, request Request) (Response, error)
+}
+
+// Role says whose turn a message is.
+type Role string
+
+// A Tool message holds one Result for each Call of the Assistant message before it.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// Message is one turn. Its JSON form is stored.
+type Message struct {
+	Role  Role   `json:"role"`
+	Parts []Part `json:"parts"`
+	// Opaque is what the provider wants back with this turn, such as reasoning and signatures.
+	// Only the adapter that wrote it reads it.
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+}
+
+// Part is a piece of a message. Exactly one field is set.
+type Part struct {
+	Text   string  `json:"text,omitempty"`
+	Call   *Call   `json:"call,omitempty"`
+	Result *Result `json:"result,omitempty"`
+}
+
+// Call is the model's wish to use a tool.
+type Call struct {
+	// ID is never empty, and unique within its message.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is as the model wrote it, and need not be valid JSON.
+	Arguments string `json:"arguments"`
+}
+
+// Result answers a Call.
+type Result struct {
+	CallID  string `json:"call_id"`
+	Content string `json:"content"`
+	Failed  bool   `json:"failed,omitempty"`
+}
+
+// ToolSpec offers a tool. Name holds at most 64 letters, digits, "_" and "-".
+type ToolSpec struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// Request is all that the model is told.
+type Request struct {
+	System   string
+	Tools    []ToolSpec
+	Messages []Message
+}
+
+// Usage counts tokens. Input includes Cached.
+type Usage struct {
+	Input  int64
+	Cached int64
+	Output int64
+}
+
+// Response is the model's turn.
+type Response struct {
+	Message Message
+	Usage   Usage
+	// Truncated is set when the output limit cut the turn short.
+	Truncated bool
+}
+
+// Failure is a kind of Error.
+type Failure string
+
+// Only Unavailable is worth another try as it is.
+const (
+	// Unavailable covers time-outs, lost connections, rate limits, server errors and broken answers.
+	Unavailable Failure = "unavailable"
+	// Unauthorized covers a wrong key and an exhausted account.
+	Unauthorized Failure = "unauthorized"
+	// Overflow means that the request is larger than the model's context.
+	Overflow Failure = "overflow"
+	// Rejected covers any other refusal, such as an unknown model.
+	Rejected Failure = "rejected"
+)
+
+// Error is a failed request. Detail is short and never holds the key.
+type Error struct {
+	Failure    Failure
+	Detail     string
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string { return "model " + string(e.Failure) + ": " + e.Detail }

@@ -1,0 +1,87 @@
+// Package tool is the contract between the gate and a resource.
+// A resource declares its tools and carries calls out; it holds no permission code.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"deputy/policy"
+)
+
+// Spec declares one tool of a resource.
+type Spec struct {
+	// Action is the part of the tool's name after the resource's.
+	Action      string
+	Description string
+	// Schema describes the arguments, always as an object.
+	Schema *jsonschema.Schema
+	Effect policy.Effect
+	// Idempotent says that a call may be repeated when its outcome is not known.
+	Idempotent bool
+	// Kinds lists the arguments that a grant can constrain.
+	Kinds map[string]policy.Kind
+}
+
+// Scope is where a call was made. It comes from the run, never from the model.
+type Scope struct {
+	Bot     int64
+	Channel int64
+}
+
+// Call is a permitted call, with exactly the arguments that were checked and shown.
+type Call struct {
+	Action string
+	Args   policy.Args
+	Scope  Scope
+}
+
+// Resource is an outside system. It is safe for concurrent use.
+type Resource interface {
+	// Tools does no I/O.
+	Tools() []Spec
+	// Call tries once and returns JSON. An *Error is a definite answer;
+	// after any other error the call may or may not have taken effect.
+	Call(ctx context.Context, call Call) (json.RawMessage, error)
+}
+
+// Code tells a model what kind of failure it met.
+type Code string
+
+// The codes that resources and the gateway use.
+const (
+	UnknownTool      Code = "unknown_tool"
+	InvalidArguments Code = "invalid_arguments"
+	NotAllowed       Code = "not_allowed"
+	Denied           Code = "denied"
+	Expired          Code = "expired"
+	Withdrawn        Code = "withdrawn"
+	NotFound         Code = "not_found"
+	TooLarge         Code = "too_large"
+	Unavailable      Code = "unavailable"
+	Failed           Code = "failed"
+	// Unknown means that the call may or may not have taken effect.
+	Unknown Code = "unknown"
+)
+
+// Error is a definite failure, worded so that a model can correct itself.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Result is the one shape in which every call ends.
+type Result struct {
+	OK    bool            `json:"ok"`
+	Data  json.RawMessage `json:"data,omitempty"`
+	Error *Error          `json:"error,omitempty"`
+}
+
+// Failure is the Result of a call that did not succeed.
+func Failure(code Code, message string) Result {
+	return Result{Error: &Error{Code: code, Message: message}}
+}
