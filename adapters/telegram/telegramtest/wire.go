@@ -1,0 +1,83 @@
+package telegramtest
+
+import (
+	"time"
+
+	"deputy/core/chat"
+)
+
+type user struct {
+	ID        int64  `json:"id"`
+	IsBot     bool   `json:"is_bot"`
+	FirstName string `json:"first_name"`
+	Username  string `json:"username,omitempty"`
+	Language  string `json:"language_code,omitempty"`
+}
+
+// room is a chat. The bot learns only its exported fields.
+type room struct {
+	ID      int64  `json:"id"`
+	Type    string `json:"type"`
+	Title   string `json:"title,omitempty"`
+	IsForum bool   `json:"is_forum,omitempty"`
+
+	members map[int64]bool
+	kicked  bool
+}
+
+// entity marks a span of text, counted in UTF-16 units.
+type entity struct {
+	Type   string `json:"type"`
+	Offset int    `json:"offset"`
+	Length int    `json:"length"`
+	URL    string `json:"url,omitempty"`
+	User   *user  `json:"user,omitempty"`
+}
+
+type topic struct {
+	Name string `json:"name"`
+}
+
+type message struct {
+	ID           int64    `json:"message_id"`
+	ThreadID     int64    `json:"message_thread_id,omitempty"`
+	InTopic      bool     `json:"is_topic_message,omitempty"`
+	From         *user    `json:"from"`
+	Chat         room     `json:"chat"`
+	Date         int64    `json:"date"`
+	ReplyTo      *message `json:"reply_to_message,omitempty"`
+	Text         string   `json:"text,omitempty"`
+	Entities     []entity `json:"entities,omitempty"`
+	TopicCreated *topic   `json:"forum_topic_created,omitempty"`
+}
+
+func (m *message) place() chat.Place {
+	place := chat.Place{Channel: decimal(m.Chat.ID)}
+	if m.InTopic {
+		place.Thread = decimal(m.ThreadID)
+	}
+	return place
+}
+
+// post is a message as the server keeps it.
+type post struct {
+	message
+	buttons []chat.Button
+	// update is the id of the update that delivered a person's message.
+	update int64
+}
+
+type callbackQuery struct {
+	ID           string   `json:"id"`
+	From         *user    `json:"from"`
+	Message      *message `json:"message"`
+	ChatInstance string   `json:"chat_instance"`
+	Data         string   `json:"data"`
+}
+
+// click is a callback query that awaits its answer.
+type click struct {
+	by      string
+	place   chat.Place
+	expires time.Time
+}
