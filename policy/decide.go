@@ -1,0 +1,169 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Chain is the layers that a call must pass, the bot's first. The strictest wins.
+// An empty chain denies, and so does an empty or nil layer.
+type Chain []*Layer
+
+// Decision is the answer to one call.
+type Decision struct {
+	Mode Mode
+	// Layer names the first layer that gave this mode.
+	Layer string
+	// Rule is the ID of the deciding rule, or zero when the call is denied for want of one.
+	Rule int64
+	// Reason is a plain sentence that names no other tool.
+	// For Ask it says why approval is needed; for Deny, what is allowed.
+	Reason string
+	// Expires is the shortest that a matching grant sets, or zero.
+	Expires time.Duration
+	// NoSelfApproval is set if any matching grant sets it.
+	NoSelfApproval bool
+}
+
+// Decide checks one call. The order of grants never matters, a faulty grant denies, and an
+// argument that is missing or unparsable satisfies no grant but is caught by a deny or an ask.
+func (c Chain) Decide(tool Tool, args Args) Decision {
+	if len(c) == 0 {
+		return Decision{Mode: Deny, Reason: notGranted(tool)}
+	}
+	call := &call{tool: tool, args: args, parsed: map[string][]value{}}
+	var result Decision
+	var terms terms
+	for i, layer := range c {
+		d := layer.view(tool).decide(call, &terms)
+		if d.Mode == "" && i == 0 {
+			d.Mode = tool.defaultMode()
+			if d.Mode == Ask {
+				d.Reason = tool.Name + " is a risky action, so it needs approval."
+			}
+		}
+		if d.Mode.strictness() > result.Mode.strictness() {
+			result = d
+		}
+	}
+	switch {
+	case result.Mode != Deny:
+		result.Expires, result.NoSelfApproval = terms.expires, terms.noSelfApproval
+		if result.Mode == Auto {
+			result.Reason = tool.Name + " is granted and needs no approval."
+		}
+	case result.Reason != "":
+	case c.Visible(tool):
+		result.Reason = tool.Name + " cannot be used with these arguments: it is " + c.limits(tool) + "."
+	default:
+		result.Reason = notGranted(tool)
+	}
+	return result
+}
+
+// Visible is false when no call can pass, because some layer has no grant for the tool,
+// denies it outright or has a faulty grant for it.
+func (c Chain) Visible(tool Tool) bool {
+	return len(c) > 0 && every(c, func(l *Layer) bool { return l.view(tool).open() })
+}
+
+// Usual is the mode of an ordinary permitted call, leaving aside the exceptions that auto_when
+// or a narrower grant make. Where a layer has only constrained grants, the strictest counts.
+// It is Deny exactly when the tool is not Visible.
+func (c Chain) Usual(tool Tool) Mode {
+	if !c.Visible(tool) {
+		return Deny
+	}
+	for i, layer := range c {
+		unstated := Auto
+		if i == 0 {
+			unstated = tool.defaultMode()
+		}
+		if layer.view(tool).usuallyAsks(unstated) {
+			return Ask
+		}
+	}
+	return Auto
+}
+
+func (v *view) usuallyAsks(unstated Mode) bool {
+	states := func(mode Mode) func(*clause) bool {
+		return func(c *clause) bool { return c.stated() == mode }
+	}
+	if slices.ContainsFunc(v.general, states(Ask)) {
+		return true
+	}
+	usual := slices.DeleteFunc(slices.Clone(v.general), func(c *clause) bool { return !c.where.canPass() })
+	switch {
+	case slices.ContainsFunc(usual, states(Auto)):
+		return false
+	case len(usual) == 0:
+		usual = v.permits
+	}
+	return slices.ContainsFunc(usual, states(Ask)) || unstated == Ask && slices.ContainsFunc(usual, states(""))
+}
+
+func (t Tool) defaultMode() Mode {
+	if t.risky() {
+		return Ask
+	}
+	return Auto
+}
+
+func notGranted(tool Tool) string { return tool.Name + " is not granted here." }
+
+// terms gathers what the grants that catch a call say about its card.
+type terms struct {
+	expires        time.Duration
+	noSelfApproval bool
+}
+
+func (t *terms) tighten(g Grant) {
+	if g.Expires > 0 && (t.expires == 0 || g.Expires < t.expires) {
+		t.expires = g.Expires
+	}
+	t.noSelfApproval = t.noSelfApproval || g.NoSelfApproval
+}
+
+// decide leaves Mode empty when the layer permits the call without stating a mode.
+func (v *view) decide(call *call, terms *terms) Decision {
+	if v.closed != nil {
+		return *v.closed
+	}
+	var (
+		permitted bool
+		mode      Mode
+		decider   *clause
+	)
+	for c := range v.candidates(call) {
+		if !c.where.catch(call) {
+			continue
+		}
+		terms.tighten(c.Grant)
+		stated := c.stated()
+		if stated != Deny && c.where.pass(call) {
+			permitted = true
+			if c.mayAuto && len(c.autoWhen) > 0 && c.autoWhen.pass(call) {
+				stated = Auto
+			}
+		} else if stated != Deny && stated != Ask {
+			continue
+		}
+		if decider == nil || stated.strictness() > mode.strictness() || stated == mode && c.rank < decider.rank {
+			mode, decider = stated, c
+		}
+	}
+	if !permitted && mode != Deny {
+		return Decision{Mode: Deny, Layer: v.layer}
+	}
+	d := Decision{Mode: mode, Layer: v.layer, Rule: decider.ID}
+	if mode == Ask {
+		d.Reason = fmt.Sprintf("The %s's grants require approval for %s", v.layer, v.tool.Name)
+		if when := phrase(v.tool, decider.Where); when != "" {
+			d.Reason += " if " + when
+		}
+		d.Reason += "."
+	}
+	return d
+}

@@ -1,0 +1,112 @@
+package policy
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// kinds holds every Kind. A new one needs an entry here and nothing else.
+var kinds = map[Kind]kind{
+	Text:   {parse: parseText, compile: compileText, verb: "matches"},
+	Path:   {parse: parsePath, compile: compilePath, verb: "matches"},
+	Number: {parse: parseNumber, compile: compileRange, verb: "is in"},
+}
+
+type kind struct {
+	parse   func(json.RawMessage) (value, error)
+	compile func(string) (pattern, error)
+	// verb joins an argument to its patterns in a sentence.
+	verb string
+}
+
+// value is one parsed argument, or one element of a list.
+type value struct {
+	// normal is what runs.
+	normal json.RawMessage
+	// key is the same for all spellings of the value. Patterns are matched against it.
+	key string
+}
+
+// pattern is one compiled element of Patterns.
+type pattern interface {
+	match(key string) bool
+	// prefix starts every key that matches.
+	prefix() string
+	// everything reports that every key matches. False is always safe.
+	everything() bool
+	// apart reports that no key matches both this and another of its kind. False is always safe.
+	apart(other pattern) bool
+}
+
+// Known reports whether arguments of this kind can be constrained.
+func (k Kind) Known() bool {
+	_, ok := kinds[k]
+	return ok
+}
+
+// Normalize returns the form of a value, or of a list of values, that is checked, shown and run.
+// Text and numbers stay as they are. A path is cleaned, but keeps a leading or trailing slash.
+// An error's text continues a sentence that starts with the argument's name.
+func Normalize(kind Kind, value json.RawMessage) (json.RawMessage, error) {
+	values, list, err := parse(kind, value)
+	if err != nil {
+		return nil, err
+	}
+	if !list {
+		return values[0].normal, nil
+	}
+	elements := make([]json.RawMessage, len(values))
+	for i, v := range values {
+		elements[i] = v.normal
+	}
+	return encode(elements), nil
+}
+
+func parse(name Kind, raw json.RawMessage) (values []value, list bool, err error) {
+	kind, ok := kinds[name]
+	if !ok {
+		return nil, false, fmt.Errorf("is of the unknown kind %q", name)
+	}
+	raw = bytes.TrimSpace(raw)
+	elements := []json.RawMessage{raw}
+	if list = bytes.HasPrefix(raw, []byte("[")); list {
+		elements = nil
+		if json.Unmarshal(raw, &elements) != nil {
+			return nil, true, errors.New("is not valid JSON")
+		}
+	}
+	values = make([]value, len(elements))
+	for i, element := range elements {
+		if values[i], err = kind.parse(element); err != nil {
+			return nil, list, err
+		}
+	}
+	return values, list, nil
+}
+
+// String gives compact JSON with sorted keys and no HTML escaping.
+// A value that is not JSON is shown as a string.
+func (a Args) String() string {
+	tree := make(map[string]any, len(a))
+	for name, raw := range a {
+		var v any
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.UseNumber()
+		if !json.Valid(raw) || decoder.Decode(&v) != nil {
+			v = string(raw)
+		}
+		tree[name] = v
+	}
+	return string(encode(tree))
+}
+
+// encode is for strings and for what came from valid JSON, which always encode.
+func encode(v any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+}
