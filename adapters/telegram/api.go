@@ -1,0 +1,105 @@
+package telegram
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
+
+	"deputy/core/chat"
+)
+
+// errNotModified is Telegram's answer to an edit that changes nothing.
+var errNotModified = errors.New("message is not modified")
+
+// exchange gives one request of the library a context, and remembers the HTTP status.
+type exchange struct {
+	ctx    context.Context
+	client *http.Client
+	status int
+}
+
+func (e *exchange) Do(request *http.Request) (*http.Response, error) {
+	response, err := e.client.Do(request.WithContext(e.ctx))
+	if err == nil {
+		e.status = response.StatusCode
+	}
+	return response, err
+}
+
+// call makes one request and decodes its result, unless result is nil.
+func (a *Adapter) call(ctx context.Context, method string, params tgbotapi.Params, result any, files ...tgbotapi.RequestFile) error {
+	api, through := a.api, &exchange{ctx: ctx, client: a.client}
+	api.Client = through
+	var response *tgbotapi.APIResponse
+	var err error
+	if len(files) > 0 {
+		response, err = api.UploadFiles(method, params, files)
+	} else {
+		response, err = api.MakeRequest(method, params)
+	}
+	var refusal *tgbotapi.Error
+	var transport *url.Error
+	switch {
+	case errors.As(err, &refusal):
+		err = classify(response.ErrorCode, a.redact(response.Description), refusal.ResponseParameters, params["parse_mode"] != "")
+	case errors.As(err, &transport):
+		// The URL holds the token, and a garbled answer may quote it.
+		err = transport.Err
+		if clean := a.redact(err.Error()); clean != err.Error() {
+			err = errors.New(clean)
+		}
+	case err != nil:
+		err = fmt.Errorf("HTTP %d with no Bot API answer: %w", through.status, err)
+	case result != nil:
+		err = json.Unmarshal(response.Result, result)
+	}
+	if err != nil {
+		return fmt.Errorf("telegram %s: %w", method, err)
+	}
+	return nil
+}
+
+// redact removes the token's secret half, which a proxy may quote with the colon escaped.
+func (a *Adapter) redact(text string) string {
+	_, secret, _ := strings.Cut(a.api.Token, ":")
+	return strings.ReplaceAll(text, secret, "[token]")
+}
+
+// classify turns a refusal into what the gateway should do about it.
+func classify(code int, description string, details tgbotapi.ResponseParameters, markedUp bool) error {
+	says := func(phrase string) bool { return strings.Contains(strings.ToLower(description), phrase) }
+	switch {
+	case code == http.StatusTooManyRequests:
+		return &chat.RateLimitedError{RetryAfter: time.Duration(max(details.RetryAfter, 1)) * time.Second}
+	case code == http.StatusUnauthorized, code == http.StatusNotFound:
+		return fmt.Errorf("%w: the token was refused (%s); copy the current one from @BotFather", chat.ErrMisconfigured, description)
+	case code == http.StatusConflict && says("webhook"):
+		return fmt.Errorf("%w: this bot has a webhook, so it cannot poll; remove that with the Bot API's deleteWebhook, or use another bot", chat.ErrMisconfigured)
+	case code == http.StatusConflict:
+		// Worth another try: during a restart or a deployment the other poller is about to go.
+		return errors.New("another program is polling with this token; stop it, or give each its own bot")
+	case code != http.StatusBadRequest && code != http.StatusForbidden && code != http.StatusRequestEntityTooLarge:
+		return fmt.Errorf("error %d: %s", code, description)
+	case says("message is not modified"):
+		return errNotModified
+	case details.MigrateToChatID != 0:
+		return fmt.Errorf("%w: the group became a supergroup with the id %d", chat.ErrUndeliverable, details.MigrateToChatID)
+	case markedUp && (says("entit") || says("too long") || says("empty")):
+		return fmt.Errorf("%w: %s", chat.ErrMarkup, description)
+	default:
+		return fmt.Errorf("%w: %s", chat.ErrUndeliverable, description)
+	}
+}
+
+// encode is for this package's own parameters, which always marshal.
+func encode(value any) string {
+	data, _ := json.Marshal(value)
+	return string(data)
+}

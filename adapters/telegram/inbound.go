@@ -1,0 +1,182 @@
+package telegram
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"deputy/core/chat"
+)
+
+// translate reports false for service messages and the bot's own.
+func (m *message) translate(self user, updateID int64) (chat.Message, bool) {
+	from, attachment := m.author(), m.attachment()
+	if from.ID == "" || m.by(self) || m.Text == "" && m.Caption == "" && attachment == "" {
+		return chat.Message{}, false
+	}
+	said := m.read(self)
+	if attachment != "" {
+		said.text = strings.TrimSpace(said.text + "\n[attachment: " + attachment + "]")
+	}
+	if replied := m.replied(); replied != nil {
+		if replied.by(self) {
+			said.forBot = true
+		} else {
+			said.mention(replied.author())
+		}
+	}
+	direct := m.Chat.Type == "private"
+	return chat.Message{
+		// The message id keeps keys apart when update ids start anew.
+		Key:         decimal(self.ID) + ":" + decimal(updateID) + ":" + decimal(m.ID),
+		ID:          decimal(m.ID),
+		Place:       m.place(),
+		ChannelName: m.Chat.Title,
+		Direct:      direct,
+		From:        from,
+		Text:        said.text,
+		Addressed:   direct || said.forBot && !said.forOtherBot,
+		Mentions:    said.mentions,
+	}, true
+}
+
+func (q *callbackQuery) translate() chat.Click {
+	return chat.Click{Button: q.Data, From: q.From.translate(), Place: q.Message.place(), MessageID: decimal(q.Message.ID)}
+}
+
+func (u *user) translate() chat.User {
+	return chat.User{ID: decimal(u.ID), Name: strings.TrimSpace(u.FirstName + " " + u.LastName), Locale: u.Language, Bot: u.IsBot}
+}
+
+// author is the zero User if there is none. An anonymous admin or a channel comes with a placeholder
+// user that all of Telegram shares. It gets the chat's id instead, which no person has, and counts
+// as a bot, since nobody can tell which person is behind it.
+func (m *message) author() chat.User {
+	switch {
+	case m.SenderChat != nil:
+		return chat.User{ID: decimal(m.SenderChat.ID), Name: m.SenderChat.Title, Bot: true}
+	case m.From != nil:
+		return m.From.translate()
+	default:
+		return chat.User{}
+	}
+}
+
+func (m *message) by(self user) bool { return m.From != nil && m.From.ID == self.ID }
+
+// place ignores the thread id of an ordinary chain of replies.
+func (m *message) place() chat.Place {
+	place := chat.Place{Channel: decimal(m.Chat.ID)}
+	if m.InTopic {
+		place.Thread = decimal(m.ThreadID)
+	}
+	return place
+}
+
+// replied is the message that the author chose to answer. In a topic, all others answer its root.
+func (m *message) replied() *message {
+	if m.ReplyTo == nil || m.ReplyTo.TopicCreated != nil || m.InTopic && m.ReplyTo.ID == m.ThreadID {
+		return nil
+	}
+	return m.ReplyTo
+}
+
+// attachment is the name or kind of what is attached, if anything is. An animation is also a document.
+func (m *message) attachment() string {
+	if len(m.Photo) > 0 {
+		return "photo"
+	}
+	for _, attached := range [...]struct {
+		*media
+		kind string
+	}{
+		{m.Document, "file"}, {m.Audio, "audio"}, {m.Video, "video"}, {m.VideoNote, "video message"}, {m.Voice, "voice message"},
+		{m.Sticker, "sticker"}, {m.Location, "location"}, {m.Contact, "contact"}, {m.Poll, "poll"},
+	} {
+		if attached.media != nil {
+			return cmp.Or(attached.FileName, attached.kind)
+		}
+	}
+	return ""
+}
+
+// speech is a message's text and whom it calls on.
+type speech struct {
+	text                string
+	forBot, forOtherBot bool
+	mentions            []chat.User
+}
+
+func (s *speech) mention(u chat.User) {
+	if u.ID != "" && !slices.ContainsFunc(s.mentions, func(known chat.User) bool { return known.ID == u.ID }) {
+		s.mentions = append(s.mentions, u)
+	}
+}
+
+// read applies the entities to the text or caption.
+func (m *message) read(self user) speech {
+	text, entities := m.Text, m.Entities
+	if text == "" {
+		text, entities = m.Caption, m.CaptionEntities
+	}
+	if m.Forwarded != nil {
+		// Someone else's words must not run as the forwarder's command.
+		return speech{text: strings.TrimSpace("[forwarded] " + text)}
+	}
+	if len(entities) == 0 {
+		return speech{text: text}
+	}
+	var said speech
+	var out strings.Builder
+	units, done := utf16.Encode([]rune(text)), 0
+	for _, e := range entities {
+		if e.Offset < done || e.Length <= 0 || e.Length > len(units)-e.Offset {
+			continue
+		}
+		end := e.Offset + e.Length
+		typed := string(utf16.Decode(units[e.Offset:end]))
+		meant := said.interpret(e, typed, self)
+		if meant == typed {
+			continue
+		}
+		if meant == "" && end < len(units) && units[end] == ' ' {
+			end++
+		}
+		out.WriteString(string(utf16.Decode(units[done:e.Offset])))
+		out.WriteString(meant)
+		done = end
+	}
+	out.WriteString(string(utf16.Decode(units[done:])))
+	said.text = strings.TrimSpace(out.String())
+	return said
+}
+
+// interpret notes whom an entity calls on, and returns the text that stands for it.
+// A plain @username comes with no id, so it stays text.
+func (s *speech) interpret(e entity, typed string, self user) string {
+	named := e.Type == "text_mention" && e.User != nil
+	switch {
+	case named && e.User.ID == self.ID, e.Type == "mention" && strings.EqualFold(typed, "@"+self.Username):
+		s.forBot = true
+		return ""
+	case named:
+		// The account's own name, since the typed label may be anyone's.
+		mentioned := e.User.translate()
+		s.mention(mentioned)
+		return "@" + mentioned.Name
+	case e.Type == "text_link" && e.URL != typed:
+		return typed + " (" + e.URL + ")"
+	case e.Type == "bot_command" && e.Offset == 0:
+		command, bot, _ := strings.Cut(typed, "@")
+		if bot == "" || strings.EqualFold(bot, self.Username) {
+			s.forBot = true
+			return command
+		}
+		s.forOtherBot = true
+	}
+	return typed
+}
+
+func decimal(id int64) string { return strconv.FormatInt(id, 10) }
