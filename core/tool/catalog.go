@@ -1,0 +1,115 @@
+package tool
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"deputy/policy"
+)
+
+// Tool is a declared tool, ready to parse calls. It is read-only and safe for concurrent use.
+type Tool struct {
+	policy.Tool
+	Spec Spec
+	// Resource is nil for a bot's own tools.
+	Resource Resource
+	// SchemaJSON is Spec.Schema as a model is shown it.
+	SchemaJSON json.RawMessage
+
+	resolved *jsonschema.Resolved
+}
+
+// New checks a declaration. name is the tool's full name. A nil schema means no arguments.
+func New(name string, spec Spec, resource Resource) (*Tool, error) {
+	t := &Tool{Tool: policy.Tool{Name: name, Effect: spec.Effect, Kinds: spec.Kinds}, Spec: spec, Resource: resource}
+	if err := t.prepare(); err != nil {
+		return nil, fmt.Errorf("tool %q: %w", name, err)
+	}
+	return t, nil
+}
+
+// word is a resource's name, or a part of a tool's between dots.
+var word = regexp.MustCompile(`^[\pL\pN_-]+$`)
+
+func (t *Tool) prepare() (err error) {
+	for part := range strings.SplitSeq(t.Name, ".") {
+		if !word.MatchString(part) {
+			return errors.New("a name is letters, digits, _ and -, in parts joined by dots")
+		}
+	}
+	schema := jsonschema.Schema{Type: "object"}
+	if t.Spec.Schema != nil {
+		schema = *t.Spec.Schema
+	}
+	if schema.Type != "object" {
+		return errors.New("the schema must describe an object")
+	}
+	if schema.Properties == nil {
+		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	t.Spec.Schema = &schema
+	for arg, kind := range t.Kinds {
+		if !kind.Known() {
+			return fmt.Errorf("argument %q has the unknown kind %q", arg, kind)
+		}
+		if schema.Properties[arg] == nil {
+			return fmt.Errorf("argument %q has a kind but is not in the schema", arg)
+		}
+	}
+	if t.resolved, err = schema.Resolve(nil); err != nil {
+		return err
+	}
+	t.SchemaJSON, err = json.Marshal(&schema)
+	return err
+}
+
+// Catalog is the tools of all resources. It is read-only and safe for concurrent use.
+type Catalog struct {
+	byName map[string]*Tool
+	sorted []*Tool
+}
+
+// NewCatalog names each tool "resource.action".
+func NewCatalog(resources map[string]Resource) (*Catalog, error) {
+	c := &Catalog{byName: map[string]*Tool{}}
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		// With a dot in it, a resource would fall under another's "name.*".
+		if !word.MatchString(name) {
+			return nil, fmt.Errorf("resource %q: a name is letters, digits, _ and -", name)
+		}
+		for _, spec := range resources[name].Tools() {
+			t, err := New(name+"."+spec.Action, spec, resources[name])
+			if err != nil {
+				return nil, err
+			}
+			if c.byName[t.Name] != nil {
+				return nil, fmt.Errorf("tool %q is declared twice", t.Name)
+			}
+			c.byName[t.Name] = t
+		}
+	}
+	c.sorted = slices.SortedFunc(maps.Values(c.byName), func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) })
+	return c, nil
+}
+
+// Get returns nil if there is no such tool.
+func (c *Catalog) Get(name string) *Tool { return c.byName[name] }
+
+// All returns the tools sorted by name.
+func (c *Catalog) All() []*Tool { return slices.Clone(c.sorted) }
+
+// Declared is All as the permission engine sees it.
+func (c *Catalog) Declared() []policy.Tool {
+	tools := make([]policy.Tool, len(c.sorted))
+	for i, t := range c.sorted {
+		tools[i] = t.Tool
+	}
+	return tools
+}
