@@ -1,0 +1,135 @@
+package terminal
+
+import (
+	"io"
+	"math"
+	"os"
+	"strconv"
+	"sync"
+
+	"golang.org/x/term"
+
+	"deputy/core/chat"
+)
+
+const (
+	promptText = "> "
+	eraseLine  = "\r\x1b[K"
+)
+
+// screen is the output, and the buttons that are on offer in it.
+type screen struct {
+	mu        sync.Mutex
+	out       io.Writer
+	prompting bool
+	shown     map[string]shown
+	// buttons holds the live ones by number. No number is ever given to a second button.
+	buttons map[string]chat.Click
+	issued  int
+}
+
+// shown is the last version of a message.
+type shown struct {
+	body, outcome string
+	// numbers holds a card's numbers by button id.
+	numbers map[string]string
+}
+
+// say prints text, unless the message already reads so.
+func (s *screen) say(id string, prefix margin, text string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shown[id].body == text {
+		return nil
+	}
+	return s.replace(id, shown{body: text}, prose(prefix, text))
+}
+
+// card draws a card, or after an edit just its outcome. Buttons are never offered for a text that
+// has not been drawn.
+func (s *screen) card(id string, card chat.Card, edit bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before, now := s.shown[id], shown{numbers: map[string]string{}}
+	var offers []string
+	for _, button := range card.Buttons {
+		number, ok := before.numbers[button.ID]
+		if !ok {
+			s.issued++
+			number = strconv.Itoa(s.issued)
+		}
+		now.numbers[button.ID] = number
+		offers = append(offers, "["+number+"] "+button.Label)
+	}
+	rows := cardBody(card)
+	now.body, now.outcome = layout(rows, math.MaxInt), outcome(card.Status, offers)
+	switch {
+	case now.body == before.body && now.outcome == before.outcome:
+		return nil
+	case edit && (now.body == before.body || len(offers) == 0):
+		return s.replace(id, now, []row{{editPrefix, card.Title + ": " + now.outcome}})
+	}
+	return s.replace(id, now, append(rows, row{boxBottom, now.outcome}))
+}
+
+// replace prints a message's new version. Its buttons change only if that worked.
+func (s *screen) replace(id string, now shown, rows []row) error {
+	if err := s.print(rows); err != nil {
+		return err
+	}
+	for _, number := range s.shown[id].numbers {
+		delete(s.buttons, number)
+	}
+	for button, number := range now.numbers {
+		s.buttons[number] = chat.Click{Button: button, Place: here, MessageID: id}
+	}
+	s.shown[id] = now
+	return nil
+}
+
+func (s *screen) button(number string) (chat.Click, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	click, live := s.buttons[number]
+	return click, live
+}
+
+// note prints a remark on a line that was typed. A failure to print must not repeat that line.
+func (s *screen) note(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_ = s.print(prose(notePrefix, text))
+}
+
+func (s *screen) prompt() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.prompting = true
+	_, _ = io.WriteString(s.out, promptText)
+}
+
+// endPrompt leaves the prompt's line, if pressing Enter has not.
+func (s *screen) endPrompt(entered bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.prompting && !entered {
+		_, _ = io.WriteString(s.out, "\n")
+	}
+	s.prompting = false
+}
+
+// print writes rows above the prompt.
+func (s *screen) print(rows []row) error {
+	width, leavePrompt := math.MaxInt, "\n"
+	if file, ok := s.out.(*os.File); ok {
+		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+			width, leavePrompt = columns, eraseLine
+		}
+	}
+	text := layout(rows, width)
+	if s.prompting {
+		text = leavePrompt + text + promptText
+	}
+	_, err := io.WriteString(s.out, text)
+	return err
+}
