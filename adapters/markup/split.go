@@ -101,6 +101,9 @@ func (d Dialect) split(rest styled) []chat.Part {
 		if part.Plain != "" {
 			parts = append(parts, part)
 		}
+		if load > 0 { // Dense markup makes short messages: do not try far more than one can hold.
+			window = int(min(4*float64(end)/load, maxStretch))
+		}
 		rest = rest.slice(end, len(rest.text)).trim()
 	}
 	return parts

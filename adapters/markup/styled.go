@@ -116,7 +116,8 @@ func (t styled) paint(from, to int, f face) {
 	}
 }
 
-var anyAddress = regexp.MustCompile("[a-zA-Z]+://[^\\s\\pZ\\pC<>|`\"\\\\\u3000-\u303f\uff00-\uffef]+")
+// anyAddress has a web scheme as its group, which may follow a word with no space.
+var anyAddress = regexp.MustCompile("(?i:[a-z]*?(https?)|[a-z]+)://[^\\s\\pZ\\pC<>|`\"\\\\\u3000-\u303f\uff00-\uffef]+")
 
 // withAddresses returns a copy that may be painted, in which web addresses are links. Those of other
 // schemes, which a platform might link by itself, are code.
@@ -126,12 +127,13 @@ func (t styled) withAddresses() styled {
 		if run.styles[0].has(verbatim) || !strings.Contains(run.text, "://") {
 			continue
 		}
-		for _, match := range anyAddress.FindAllStringIndex(run.text, -1) {
-			url, f := trimAddress(run.text[match[0]:match[1]]), code
+		for _, match := range anyAddress.FindAllStringSubmatchIndex(run.text, -1) {
+			from := max(match[0], match[2])
+			url, f := trimAddress(run.text[from:match[1]]), code
 			if isWeb(url) {
 				f = address
 			}
-			found.paint(at+match[0], at+match[0]+len(url), f)
+			found.paint(at+from, at+from+len(url), f)
 		}
 	}
 	return found

@@ -30,8 +30,7 @@ func renderTelegram(t styled) (chat.Part, float64) {
 	var html telegramHTML
 	html.write(t)
 	part := chat.Part{Markup: html.String(), Plain: t.plain()}
-	// Plain is never shorter than the parsed markup. It has room for a character that disarms each @.
-	length := utf8.RuneCountInString(part.Plain) + strings.Count(part.Plain, "@")
+	length := utf8.RuneCountInString(part.Plain) // The parsed markup is never longer.
 	return part, max(share(length, telegramLength), share(html.Len(), telegramBytes), share(html.entities, telegramEntities))
 }
 
