@@ -22,10 +22,10 @@ func TestConformance(t *testing.T) {
 	conformance.Run(t, func(t *testing.T) (chattest.Server, chat.Adapter) { return open(t) })
 }
 
-func open(t testing.TB, commands ...chat.Command) (*telegramtest.Server, *telegram.Adapter) {
+func open(t testing.TB) (*telegramtest.Server, *telegram.Adapter) {
 	server := telegramtest.NewServer()
 	t.Cleanup(server.Close)
-	return server, connect(t, telegram.Options{Token: server.Tokens()["token"], APIURL: server.URL(), Commands: commands})
+	return server, connect(t, telegram.Options{Token: server.Tokens()["token"], APIURL: server.URL()})
 }
 
 func connect(t testing.TB, options telegram.Options) *telegram.Adapter {

@@ -128,9 +128,10 @@ func TestBatchKeepsOrderAndIsConfirmedLast(t *testing.T) {
 				texts += message.Text
 			}
 			calls = append(calls, fmt.Sprint(texts, server.Unacknowledged()))
-			if texts == "c" {
+			switch texts {
+			case "c":
 				say("d")
-			} else if texts == "d" {
+			case "d":
 				return errEnough
 			}
 			return nil
