@@ -1,0 +1,82 @@
+package discord
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"regexp"
+
+	"github.com/bwmarrin/discordgo"
+
+	"deputy/core/chat"
+)
+
+const (
+	commandName    = "deputy"
+	maxSubcommands = 25
+	maxDescription = 100
+)
+
+var subcommandName = regexp.MustCompile(`^[a-z0-9_-]{1,32}$`)
+
+// command is an application command, or an option of one.
+type command struct {
+	Type        int       `json:"type"`
+	Name        string    `json:"name"`
+	Description string    `json:"description"`
+	Options     []command `json:"options,omitempty"`
+	// Installations and Contexts say where the command is offered.
+	Installations []int `json:"integration_types,omitempty"`
+	Contexts      []int `json:"contexts,omitempty"`
+}
+
+// newCommand describes /deputy, or returns nil if it would have no subcommands.
+func newCommand(commands []chat.Command) (*command, error) {
+	if len(commands) == 0 {
+		return nil, nil
+	}
+	if len(commands) > maxSubcommands {
+		return nil, fmt.Errorf("/%s has %d subcommands and Discord allows %d", commandName, len(commands), maxSubcommands)
+	}
+	// Only where the bot is present: a user's own install would offer it in other people's DMs.
+	const guildInstall, inGuild, inBotDM = 0, 0, 1
+	root := &command{
+		Type: int(discordgo.ChatApplicationCommand), Name: commandName, Description: "Give Deputy a command",
+		Installations: []int{guildInstall}, Contexts: []int{inGuild, inBotDM},
+	}
+	for _, c := range commands {
+		if !subcommandName.MatchString(c.Name) {
+			return nil, fmt.Errorf("%q is no name for a Discord command: use up to 32 of a-z, 0-9, _ and -", c.Name)
+		}
+		root.Options = append(root.Options, command{
+			Type: int(discordgo.ApplicationCommandOptionSubCommand),
+			Name: c.Name, Description: clip(cmp.Or(c.Description, c.Name), maxDescription),
+			Options: []command{{
+				Type: int(discordgo.ApplicationCommandOptionString),
+				Name: "arguments", Description: clip(cmp.Or(c.Arguments, "None needed"), maxDescription),
+			}},
+		})
+	}
+	return root, nil
+}
+
+// register creates or replaces /deputy and leaves the application's other commands alone.
+// Commands also follow a mention, so a failure only waits for the next Listen.
+func (a *Adapter) register(ctx context.Context) {
+	if a.unregistered == nil {
+		return
+	}
+	var application struct{ ID string }
+	err := a.rest.get(ctx, "/applications/@me", &application)
+	if err == nil {
+		err = a.rest.do(ctx, http.MethodPost, path("applications", application.ID, "commands"), a.unregistered, nil)
+	}
+	if err == nil {
+		a.unregistered = nil
+	} else if ctx.Err() == nil && !errors.Is(err, chat.ErrMisconfigured) {
+		slog.Warn("Could not register /deputy with Discord; commands still work after a mention", "error", err)
+	}
+}

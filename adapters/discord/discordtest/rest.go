@@ -1,0 +1,218 @@
+package discordtest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// failure is an error response.
+type failure struct {
+	status     int
+	Code       int     `json:"code"`
+	Message    string  `json:"message"`
+	RetryAfter float64 `json:"retry_after,omitempty"`
+}
+
+func fail(status, code int, message string) *failure {
+	return &failure{status: status, Code: code, Message: message}
+}
+
+func invalid(what string) *failure { return fail(400, 50035, "Invalid Form Body: "+what) }
+
+var (
+	unknownMember = fail(404, 10007, "Unknown Member")
+	unknownGuild  = fail(404, 10004, "Unknown Guild")
+	missingAccess = fail(403, 50001, "Missing Access")
+	tooLarge      = fail(413, 40005, "Request entity too large")
+)
+
+// endpoint runs under the server's lock and returns a *failure, a value to encode, or nil for no content.
+type endpoint func(r *http.Request) any
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", s.serveGateway)
+	mux.HandleFunc("GET /resume", s.serveGateway)
+	for pattern, handler := range map[string]endpoint{
+		"GET /gateway/bot":                                  s.gatewayBot,
+		"GET /applications/@me":                             func(*http.Request) any { return object{s.bot.ID} },
+		"POST /applications/{application}/commands":         s.registerCommand,
+		"POST /users/@me/channels":                          s.openDM,
+		"GET /guilds/{guild}":                               s.inGuild(func(*http.Request) any { return s.guild }),
+		"GET /guilds/{guild}/members/{user}":                s.inGuild(s.member),
+		"GET /channels/{channel}":                           s.inChannel(func(_ *http.Request, c *channel) any { return c }),
+		"PATCH /channels/{channel}":                         s.inChannel(modifyThread),
+		"GET /channels/{channel}/thread-members/{user}":     s.inChannel(threadMember),
+		"GET /channels/{channel}/messages":                  s.inChannel(s.history),
+		"POST /channels/{channel}/messages":                 s.limited(s.inChannel(s.create)),
+		"PATCH /channels/{channel}/messages/{message}":      s.limited(s.inChannel(s.edit)),
+		"POST /interactions/{interaction}/{token}/callback": s.callback,
+	} {
+		for _, version := range []string{"v9", "v10"} {
+			mux.HandleFunc(strings.Replace(pattern, " ", " /api/"+version, 1), s.serve(handler))
+		}
+	}
+	mux.HandleFunc("/", s.serve(func(*http.Request) any { return fail(404, 0, "404: Not Found") }))
+	return mux
+}
+
+func (s *Server) serve(handler endpoint) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 25<<20))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		status, answer := s.run(handler, r, err == nil)
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_, _ = w.Write(answer)
+	}
+}
+
+func (s *Server) run(handler endpoint, r *http.Request, whole bool) (int, []byte) {
+	defer s.lock()()
+	var result any
+	switch {
+	case r.PathValue("token") == "" && r.Header.Get("Authorization") != "Bot "+s.token:
+		result = fail(401, 0, "401: Unauthorized")
+	case !whole:
+		result = tooLarge
+	default:
+		result = handler(r)
+	}
+	switch result := result.(type) {
+	case nil:
+		return http.StatusNoContent, nil
+	case *failure:
+		return result.status, encode(result)
+	}
+	return http.StatusOK, encode(result)
+}
+
+func (s *Server) limited(next endpoint) endpoint {
+	return func(r *http.Request) any {
+		if wait := s.retryAfter; wait != nil {
+			s.retryAfter = nil
+			return &failure{status: 429, Message: "You are being rate limited.", RetryAfter: wait.Seconds()}
+		}
+		return next(r)
+	}
+}
+
+func (s *Server) inGuild(next endpoint) endpoint {
+	return func(r *http.Request) any {
+		if r.PathValue("guild") != s.guild.ID {
+			return unknownGuild
+		}
+		return next(r)
+	}
+}
+
+func (s *Server) inChannel(next func(*http.Request, *channel) any) endpoint {
+	return func(r *http.Request) any {
+		switch c := s.channels[r.PathValue("channel")]; {
+		case c == nil:
+			return fail(404, 10003, "Unknown Channel")
+		case c.shut() && c.Type != dmChannel:
+			return missingAccess
+		default:
+			return next(r, c)
+		}
+	}
+}
+
+func (s *Server) gatewayBot(*http.Request) any {
+	return json.RawMessage(fmt.Sprintf(
+		`{"url":"ws://%s","shards":1,"session_start_limit":{"total":%d,"remaining":%d,"reset_after":14400000,"max_concurrency":1}}`,
+		s.address, dailyIdentifies, max(0, dailyIdentifies-s.identifies)))
+}
+
+func (s *Server) registerCommand(r *http.Request) any {
+	if r.PathValue("application") != s.bot.ID {
+		return missingAccess
+	}
+	var command option
+	if json.NewDecoder(r.Body).Decode(&command) != nil || !validOptions([]option{command}) {
+		return invalid("options")
+	}
+	if command.Name == "deputy" {
+		s.subcommands = map[string]option{}
+		for _, sub := range command.Options {
+			s.subcommands[sub.Name] = sub
+		}
+	}
+	return command
+}
+
+var optionName = regexp.MustCompile(`^[-_\p{Ll}\p{Lo}\p{N}]{1,32}$`)
+
+func validOptions(options []option) bool {
+	named := map[string]bool{}
+	for _, o := range options {
+		if named[o.Name] || o.Type == 0 || !optionName.MatchString(o.Name) ||
+			o.Description == "" || length(o.Description) > 100 || !validOptions(o.Options) {
+			return false
+		}
+		named[o.Name] = true
+	}
+	return len(options) <= 25
+}
+
+func (s *Server) openDM(r *http.Request) any {
+	var request struct {
+		Recipient string `json:"recipient_id"`
+	}
+	if json.NewDecoder(r.Body).Decode(&request) != nil || s.members[request.Recipient] == nil {
+		return fail(400, 50033, "Invalid Recipient(s)")
+	}
+	return s.dm(request.Recipient)
+}
+
+func (s *Server) member(r *http.Request) any {
+	if m := s.members[r.PathValue("user")]; m != nil {
+		return m
+	}
+	return unknownMember
+}
+
+func threadMember(r *http.Request, c *channel) any {
+	if !c.joined[r.PathValue("user")] {
+		return unknownMember
+	}
+	return object{c.ID}
+}
+
+func modifyThread(r *http.Request, c *channel) any {
+	var request struct{ Archived *bool }
+	if json.NewDecoder(r.Body).Decode(&request) != nil || request.Archived == nil || c.parent == nil {
+		return fail(403, 50013, "Missing Permissions")
+	}
+	c.archived = *request.Archived
+	return c
+}
+
+// history returns the messages just after an id, or else the latest: newest first, and without their guild.
+func (s *Server) history(r *http.Request, c *channel) any {
+	query := r.URL.Query()
+	limit := int(number(cmp.Or(query.Get("limit"), "50")))
+	if limit < 1 || limit > 100 {
+		return invalid("limit")
+	}
+	start := max(0, len(c.history)-limit)
+	if query.Has("after") {
+		start = sort.Search(len(c.history), func(i int) bool { return number(c.history[i].ID) > number(query.Get("after")) })
+	}
+	page := []message{}
+	for _, m := range slices.Backward(c.history[start:min(start+limit, len(c.history))]) {
+		seen := s.visible(m, !s.noContent)
+		seen.GuildID = ""
+		page = append(page, seen)
+	}
+	return page
+}
