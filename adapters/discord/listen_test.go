@@ -55,7 +55,7 @@ func TestLostSessionIsFilledFromHistory(t *testing.T) {
 	r.say(r.DM(r.ana), "heard")
 	r.hear("heard")
 	r.EndSessions()
-	await(r, ended)
+	_ = await(r, ended)
 	r.say(r.DM(r.ana), "direct")
 	for i := range historyPage + 5 {
 		r.say(r.group, fmt.Sprint(i))
