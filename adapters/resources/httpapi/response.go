@@ -1,0 +1,98 @@
+package httpapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"deputy/core/tool"
+)
+
+// briefBytes is how much of a server's text goes into an error or a header's field.
+const briefBytes = 1000
+
+type result struct {
+	Status   int    `json:"status"`
+	Location string `json:"location,omitempty"`
+	// Link is the header by which many APIs give the next page.
+	Link string `json:"link,omitempty"`
+	Note string `json:"note,omitempty"`
+	// Body is the response's JSON, or else its text as a string.
+	Body json.RawMessage `json:"body,omitempty"`
+}
+
+var codes = map[int]tool.Code{
+	http.StatusNotFound:              tool.NotFound,
+	http.StatusGone:                  tool.NotFound,
+	http.StatusRequestEntityTooLarge: tool.TooLarge,
+	http.StatusTooManyRequests:       tool.Unavailable,
+	http.StatusBadGateway:            tool.Unavailable,
+	http.StatusServiceUnavailable:    tool.Unavailable,
+	http.StatusGatewayTimeout:        tool.Unavailable,
+}
+
+func (r *Resource) answer(response *http.Response, change bool) (json.RawMessage, error) {
+	status := response.StatusCode
+	if status < http.StatusOK {
+		// After 101 the body is a raw connection, which no deadline would end.
+		return nil, fmt.Errorf("the API answered HTTP %d, which is not a final answer", status)
+	}
+	text, note, err := r.readBody(response.Body)
+	if status >= http.StatusBadRequest {
+		message := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
+		if start := tool.Fit(strings.TrimSpace(text), briefBytes); start != "" {
+			message += ": " + start
+		}
+		if change && (status == http.StatusBadGateway || status == http.StatusGatewayTimeout) {
+			// A gateway gave up; the server behind it may have acted.
+			return nil, errors.New(message)
+		}
+		return nil, &tool.Error{Code: cmp.Or(codes[status], tool.Failed), Message: message}
+	}
+	if err != nil {
+		if !change {
+			return nil, fmt.Errorf("the API's answer broke off: %s", r.brief(err.Error()))
+		}
+		note = "The request was accepted, but the answer's body broke off."
+	}
+	out := result{Status: status, Location: r.brief(response.Header.Get("Location")), Link: r.brief(response.Header.Get("Link"))}
+	switch {
+	case note == "" && len(text) <= tool.MaxResultBytes && json.Valid([]byte(text)) && !strings.Contains(text, `\u0000`):
+		out.Body = json.RawMessage(text)
+	case text != "":
+		start := tool.Fit(text, tool.MaxResultBytes)
+		if out.Body = tool.Encode(start); start != text {
+			note = noteCut
+		}
+	}
+	if status >= http.StatusMultipleChoices {
+		note = "This is a redirect, and it was not followed. " + note
+	}
+	out.Note = strings.TrimSpace(note)
+	return tool.Encode(out), nil
+}
+
+const noteCut = "The body is cut off at about 32 KB."
+
+// readBody returns the masked start of a body as valid text, with a note if that is not all of it.
+// After an error it returns no text, which might end in half a credential.
+func (r *Resource) readBody(body io.Reader) (text, note string, err error) {
+	data, err := io.ReadAll(io.LimitReader(body, int64(tool.MaxResultBytes+1+r.mask.longest)))
+	if err != nil {
+		return "", "", err
+	}
+	if text = string(data); strings.Contains(text, "\x00") {
+		return "", "The body is binary and is left out.", nil
+	}
+	if len(text) > tool.MaxResultBytes {
+		note = noteCut
+	}
+	return r.mask.start(text, tool.MaxResultBytes), note, nil
+}
+
+// brief is the masked start of a text that the server may have chosen.
+func (r *Resource) brief(text string) string { return r.mask.start(text, briefBytes) }
