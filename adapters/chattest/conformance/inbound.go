@@ -17,8 +17,9 @@ func (r *rig) answer(message chat.Message) {
 	r.Helper()
 	reply := plain(message.Place, "an answer")
 	reply.ReplyTo = message.ID
-	// Slack has threads and no replies.
-	if sent := r.send(reply); sent.ReplyTo != message.ID && r.server.Platform() != chat.Slack {
+	// Slack has threads and no replies, and in a DM it is plain who is answered.
+	optional := message.Direct || r.server.Platform() == chat.Slack
+	if sent := r.send(reply); sent.ReplyTo != message.ID && (sent.ReplyTo != "" || !optional) {
 		r.Errorf("the answer replies to %q, want %q", sent.ReplyTo, message.ID)
 	}
 }
