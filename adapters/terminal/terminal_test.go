@@ -144,7 +144,7 @@ func TestNothingIsLostBetweenCallsOfListen(t *testing.T) {
 	if err := a.Listen(ended, &got); !errors.Is(err, context.Canceled) {
 		t.Fatalf("Listen = %v, want it to end with its context", err)
 	}
-	io.WriteString(keyboard, "one\ntwo\n")
+	_, _ = io.WriteString(keyboard, "one\ntwo\n")
 	keyboard.Close()
 	listen(t, a, &got, errAway)
 	listen(t, a, &got, chat.ErrClosed)

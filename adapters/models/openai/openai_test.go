@@ -54,7 +54,7 @@ func served(t *testing.T, handler http.HandlerFunc) *Model {
 func canned(t *testing.T, status int, body string) *Model {
 	return served(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	})
 }
 
@@ -92,7 +92,7 @@ func complete(t testing.TB, m *Model, request model.Request) model.Response {
 	return response
 }
 
-func fails(t *testing.T, m *Model, request model.Request, want model.Failure, detail string) *model.Error {
+func fails(t *testing.T, m *Model, request model.Request, want model.Failure, detail string) model.Error {
 	t.Helper()
 	_, err := m.Complete(t.Context(), request)
 	failed, ok := errors.AsType[*model.Error](err)
@@ -102,7 +102,7 @@ func fails(t *testing.T, m *Model, request model.Request, want model.Failure, de
 	if len(failed.Detail) > maxDetail+3 || strings.Contains(failed.Detail, key[:8]) || strings.ContainsAny(failed.Detail, "\n\x1b") {
 		t.Errorf("the detail is not one short line without the key: %q", failed.Detail)
 	}
-	return failed
+	return *failed
 }
 
 func TestSeveralCallsAndTheirReasoningGoRoundTrip(t *testing.T) {
