@@ -1,0 +1,82 @@
+package config
+
+import (
+	"maps"
+	"slices"
+
+	"deputy/policy"
+)
+
+const (
+	// defaultName is the name of the bot and of the model that are used unless another is named.
+	defaultName     = "default"
+	defaultMaxSteps = 20
+)
+
+func (l *loader) bots(section *node) {
+	if section.shape != scalar && len(section.children) == 0 {
+		l.fault(section.line, "bots is empty; declare a bot, or remove the key for the default bot, which has every resource")
+	}
+	for _, n := range l.named(section) {
+		if n.key == "" {
+			l.fault(n.line, "a bot's name is empty; choose one such as ops")
+		}
+		bot := Bot{MaxSteps: defaultMaxSteps}
+		sound := true
+		l.fields(n, keys{
+			"holder":    value(l, &bot.Holder, nameIn(l, "people", l.config.People)),
+			"model":     value(l, &bot.Model, l.modelName),
+			"persona":   value(l, &bot.Persona, verbatim),
+			"max_steps": value(l, &bot.MaxSteps, count),
+			"grants":    func(n *node) { bot.Grants, sound = l.grants(n, nil) },
+		})
+		if n.get("model") == nil {
+			if bot.Model = l.defaultModel(); bot.Model == "" && len(l.config.Models) > 0 {
+				l.fault(n.line, "%s has no model, and none is named default; add the key model, and %s", n.label(), l.suggest("", maps.Keys(l.config.Models)))
+			}
+		}
+		l.addBot(n.key, bot, sound)
+	}
+}
+
+// defaultBot is the bot of a config that declares none. It has every resource.
+func (l *loader) defaultBot() {
+	bot := Bot{Model: l.defaultModel(), MaxSteps: defaultMaxSteps}
+	if bot.Model == "" && len(l.config.Models) > 0 {
+		l.fault(l.root.get("models").line, "the bot cannot choose among these models; name one of them default")
+	}
+	for _, resource := range slices.Sorted(maps.Keys(l.config.Resources)) {
+		bot.Grants = append(bot.Grants, policy.Grant{Tool: resource + ".*"})
+	}
+	l.addBot(defaultName, bot, true)
+}
+
+func (l *loader) addBot(name string, bot Bot, sound bool) {
+	l.config.Bots[name] = bot
+	if l.config.DefaultBot == "" || name == defaultName {
+		l.config.DefaultBot = name
+	}
+	if sound {
+		l.layers[name] = botLayer(bot.Grants)
+	}
+}
+
+// defaultModel returns the model named default, else the only one, else "".
+func (l *loader) defaultModel() string {
+	if _, ok := l.config.Models[defaultName]; ok {
+		return defaultName
+	}
+	if len(l.config.Models) == 1 {
+		return slices.Collect(maps.Keys(l.config.Models))[0]
+	}
+	return ""
+}
+
+// modelName accepts a declared model. Where models are left to the
+// environment and it gives none, "default" stands for no model.
+func (l *loader) modelName(text string) (string, error) {
+	if text == defaultName && l.root.get("models") == nil {
+		return l.defaultModel(), nil
+	}
+	return nameIn(l, "models", l.config.Models)(text)
+}

@@ -1,0 +1,78 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"deputy/core/chat"
+)
+
+func (l *loader) channels(section *node) {
+	idle := map[chat.Connection]bool{}
+	audience := map[string]bool{Everyone: true}
+	for name := range l.config.People {
+		audience[name] = true
+	}
+	member := func(text string) (string, error) {
+		if strings.Contains(text, ":") {
+			return "", errors.New("is an id; list it under a person's accounts and write that person's name here")
+		}
+		return nameIn(l, "people", audience)(text)
+	}
+	for _, n := range l.named(section) {
+		address := chat.Address(n.key)
+		connection, _ := address.Split()
+		_, connected := l.config.Platforms[connection]
+		switch err := l.checkID(n.key, "*"); {
+		case err != nil:
+			l.fault(n.line, "the channel %s %v", quote(n.key), err)
+		case connected || connection == chat.Connection(chat.Terminal):
+		case l.root.get("platforms") != nil:
+			l.fault(n.line, "the channel %s is on a platform that is not set up; add %s under platforms", quote(n.key), connection)
+		default:
+			idle[connection] = true
+		}
+		l.config.Channels[address] = l.channel(n, member)
+	}
+	for _, connection := range slices.Sorted(maps.Keys(idle)) {
+		l.note("The channels on %s are idle: the environment does not set that platform up.", connection)
+	}
+}
+
+var slackUserGroup = regexp.MustCompile(`^slack:S[A-Z0-9]+$`)
+
+func (l *loader) channel(n *node, member format[string]) Channel {
+	approver := func(text string) (string, error) {
+		if slackUserGroup.MatchString(text) {
+			return text, nil
+		}
+		return member(text)
+	}
+	var channel Channel
+	l.fields(n, keys{
+		"bot":       value(l, &channel.Bot, nameIn(l, "bots", l.config.Bots)),
+		"members":   l.names(&channel.Members, member),
+		"approvers": l.names(&channel.Approvers, approver),
+		"grants":    func(*node) {}, // Read below, once the bot is known.
+	})
+	if n.get("bot") == nil {
+		channel.Bot = l.config.DefaultBot
+	}
+	if grants := n.get("grants"); grants != nil {
+		channel.Grants, _ = l.grants(grants, l.layers[channel.Bot])
+	}
+	return channel
+}
+
+// names reads a list of people. An empty one could mean nobody or the default, so it is refused.
+func (l *loader) names(target *[]string, parse format[string]) func(*node) {
+	return func(n *node) {
+		if len(n.items()) == 0 {
+			l.fault(n.line, "%s is empty; name people, write everyone, or remove the key for the default", n.key)
+		}
+		values(l, n, parse, func(_ *node, name string) { *target = append(*target, name) })
+	}
+}

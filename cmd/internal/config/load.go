@@ -1,0 +1,113 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"deputy/core/chat"
+	"deputy/policy"
+)
+
+// loader fills a Config. After a fault it carries on with what it could read, to find the other faults too.
+type loader struct {
+	Source
+	*report
+	config *Config
+	// root is the file's top value, and database the one whose variables are needed even Offline.
+	root, database *node
+	// unset counts the uses of variables that have no value.
+	unset int
+	// expanded holds the content of each variable that the file has used.
+	expanded map[string]string
+	// opaque lists the resources whose tools are unknown because of a fault.
+	opaque []string
+	tools  []policy.Tool
+	// layers holds the grants of each bot that has no fault in them.
+	layers map[string]*policy.Layer
+}
+
+// Load reads and checks the config. Its error is always Faults.
+func Load(source Source) (*Config, error) {
+	if source.Getenv == nil {
+		source.Getenv = os.LookupEnv
+	}
+	l := &loader{
+		Source:   source,
+		report:   &report{file: source.Path},
+		root:     &node{},
+		expanded: map[string]string{},
+		layers:   map[string]*policy.Layer{},
+		config: &Config{
+			Path:      source.Path,
+			Timezone:  time.Local,
+			Platforms: map[chat.Connection]Platform{},
+			Models:    map[string]Model{},
+			People:    map[string]Person{},
+			Resources: map[string]Resource{},
+			Bots:      map[string]Bot{},
+			Channels:  map[chat.Address]Channel{},
+		},
+	}
+	if source.Path != "" {
+		text, modified, err := readText(source.Path)
+		if err != nil {
+			return nil, Faults{{File: source.Path, Message: err.Error()}}
+		}
+		l.config.Modified = modified
+		if l.root = parse(text, l.report); l.root == nil {
+			return nil, l.err()
+		}
+	}
+	l.sections()
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	return l.config, nil
+}
+
+// sections reads each section after those that it refers to, whatever their order in the file.
+func (l *loader) sections() {
+	sections := []struct {
+		key    string
+		read   func(*node)
+		absent func()
+	}{
+		{"database", secret(l, &l.config.Database, databaseURL), l.databaseFromEnv},
+		{"listen", value(l, &l.config.Listen, hostPort), nil},
+		{"timezone", value(l, &l.config.Timezone, zone), nil},
+		{"platforms", l.platforms, l.platformsFromEnv},
+		{"models", l.models, l.modelFromEnv},
+		{"resources", l.resources, func() { l.resources(nil) }},
+		{"people", l.people, nil},
+		{"bots", l.bots, l.defaultBot},
+		{"channels", l.channels, nil},
+	}
+	l.database = l.root.get("database")
+	known := keys{}
+	for _, section := range sections {
+		known[section.key] = func(*node) {}
+	}
+	l.fields(l.root, known)
+	for _, section := range sections {
+		if n := l.root.get(section.key); n != nil {
+			section.read(n)
+		} else if section.absent != nil {
+			section.absent()
+		}
+	}
+}
+
+// env returns a variable, or "" when it is unset or blank.
+func (l *loader) env(name string) string {
+	if content, _ := l.Getenv(name); strings.TrimSpace(content) != "" {
+		return content
+	}
+	return ""
+}
+
+// note tells the operator something that is not a fault.
+func (l *loader) note(format string, args ...any) {
+	l.config.Notes = append(l.config.Notes, fmt.Sprintf(format, args...))
+}

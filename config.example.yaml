@@ -1,0 +1,91 @@
+# Copy this file to deputy.yaml, keep what you need, and run `deputy check`.
+# Every section is optional. docs/configuration.md lists all the keys.
+# ${NAME} is replaced by that environment variable, so this file holds no secrets.
+
+# database: ${DATABASE_URL}        # without it: a private Postgres in the data directory
+listen: 127.0.0.1:8787             # /healthz and /readyz; without it no port is opened
+timezone: Europe/Berlin
+
+platforms:
+  slack:
+    bot_token: ${SLACK_BOT_TOKEN}
+    app_token: ${SLACK_APP_TOKEN}
+  telegram:
+    token: ${TELEGRAM_BOT_TOKEN}
+  # discord:
+  #   token: ${DISCORD_BOT_TOKEN}
+
+models:
+  default:
+    model: gpt-5-mini
+    api_key: ${OPENAI_API_KEY}
+  local:                           # any server that speaks the OpenAI API
+    base_url: http://localhost:11434/v1
+    model: qwen3
+    timeout: 10m
+
+# People are known by their account ids, never by their display names.
+people:
+  ana:
+    accounts: ["slack:U012AB3CD", "telegram:1001"]
+    admin: true
+  ben:
+    accounts: ["slack:U045EF6GH", "telegram:1002"]
+    timezone: Asia/Shanghai
+  kim:
+    accounts: ["slack:U078JK9LM"]
+    grants: [tickets.get, notes.list, notes.read]   # in any channel, at most these
+
+# A resource offers tools, named resource.action.
+resources:
+  tickets:
+    type: http                     # tickets.get reads; .post, .put, .patch and .delete ask first
+    base_url: https://tickets.example.com/api
+    credential: ${TICKETS_TOKEN}   # added as a call runs; the model never sees it
+  notes:
+    type: files                    # notes.list, .read, .write and .delete
+    root: ./notes                  # beside this file; shared by all who are granted it
+  scratch:
+    type: files                    # no root: each channel has a folder of its own
+
+# A bot's grants are the most that it can do anywhere.
+bots:
+  ops:
+    holder: ana                    # the person who answers for this bot
+    persona: |
+      You help the platform team with its tickets and notes.
+      Be brief, and name the tickets that you rely on.
+    grants:
+      - tool: tickets.get
+        where: {path: "/issues/**"}
+      - tool: tickets.post
+        where: {path: "/issues/**"}
+        auto_when: {path: "/issues/*/comments"}   # comments need no approval
+      - tool: tickets.patch
+        where: {path: "/issues/*"}
+        expires: 4h                # how long the approval card stays open
+        self_approval: false       # someone other than the requester decides
+      - notes.*
+      - {tool: notes.delete, mode: deny}
+      - scratch.*
+  helper:
+    holder: ben
+    model: local
+    max_steps: 10
+    grants: [scratch.*]
+
+# A channel narrows its bot's grants. With no grants it has no resource tools.
+channels:
+  "slack:C024BE91L":
+    bot: ops
+    members: everyone              # everyone in that chat; without it, the people above
+    approvers: [ana, "slack:S0614TZR7"]   # people and Slack user groups
+    grants: ["*"]                  # all that the bot has
+  "telegram:1002":                 # Ben's DM
+    bot: ops
+    grants: [tickets.get]
+  "telegram:*":                    # any Telegram chat with no entry of its own
+    bot: helper
+    grants: [scratch.*]
+  "terminal:local":
+    grants: ["*"]                  # with no bot named: the one called default, else the first
