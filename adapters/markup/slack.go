@@ -3,8 +3,6 @@ package markup
 import (
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"deputy/core/chat"
 )
@@ -83,7 +81,7 @@ func liveMarkers(line styled) string {
 }
 
 // isMarkup reports whether Slack could read the byte at i as markup. A marker inside a word or between
-// spaces is none: snake_case, 2 * 3.
+// spaces is none (snake_case, 2 * 3), unless it stands between a pair of its own kind.
 func isMarkup(line styled, i int, live string) bool {
 	s, c := line.styles[i], line.text[i]
 	switch {
@@ -96,10 +94,9 @@ func isMarkup(line styled, i int, live string) bool {
 	case i == 0 || i+1 == len(line.text) || line.styles[i-1] != s || line.styles[i+1] != s:
 		return true
 	}
-	before, _ := utf8.DecodeLastRuneInString(line.text[:i])
-	after, _ := utf8.DecodeRuneInString(line.text[i+1:])
-	inWord := isASCIIWord(line.text[i-1]) && isASCIIWord(line.text[i+1])
-	return !inWord && (s.has(emphasis) || !unicode.IsSpace(before) || !unicode.IsSpace(after))
+	before, after := line.text[i-1], line.text[i+1]
+	harmless := isASCIIWord(before) && isASCIIWord(after) || before == ' ' && after == ' '
+	return !harmless || slices.ContainsFunc(mrkdwn.markers, func(m marker) bool { return m.text[0] == c && s.has(m.face) })
 }
 
 // hasLiveBacktick reports whether a backtick outside a code block has another to pair up with.
