@@ -109,7 +109,7 @@ type Bot struct {
 	Grants   []policy.Grant
 }
 
-// Everyone, among a channel's members or approvers, stands for all who are in that chat.
+// Everyone stands, among a channel's members or approvers, for all who are in that chat.
 const Everyone = "everyone"
 
 // Channel is a chat that the file admits.

@@ -134,6 +134,8 @@ people:
 	"uneven indentation":          "people:\n    ana: {}\n  ben: {} #! check the indentation\n",
 	"open bracket":                "people:\n  ana:\n    accounts: [telegram:1 #! not valid YAML\n",
 	"tab":                         "people:\n\tana: {} #! indent with spaces\n",
+	"code fence":                  "```yaml #! remove the ``` lines\nlisten: :80\n```\n",
+	"no-break space":              "listen:\u00a0:80 #! no-break\ntimezone: UTC #! not valid YAML\n",
 	"lone star":                   "bots:\n  a:\n    grants:\n      - tool: * #! write \"*\"\n        mode: ask\n",
 	"leading star":                "bots:\n  a:\n    grants: [*.read] #! needs quotes\n",
 	"alias of itself":             "bots: &b\n  a: *b #! no anchor\n",

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,10 +14,11 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// maxIndent and maxBrackets bound nesting, whose cost in the YAML parser is quadratic.
+// These bound nesting, and the blank lines after a block of text, whose costs in the YAML library are quadratic.
 const (
-	maxIndent   = 200
-	maxBrackets = 32
+	maxBlankLines = 500
+	maxIndent     = 200
+	maxBrackets   = 32
 )
 
 // parser turns YAML into nodes.
@@ -33,27 +35,50 @@ type parser struct {
 func parse(text string, r *report) *node {
 	p := &parser{report: r, anchors: map[string]*node{}}
 	root := &node{line: 1}
-	if tokens := p.tokenize(text); len(tokens) > 0 && !p.unreadable {
+	if tokens := p.tokenize(text); len(tokens) > 0 {
 		root = p.block(tokens, "", 1)
 	}
-	if p.unreadable {
-		return nil
+	if !p.unreadable {
+		return root
 	}
-	return root
+	if at := pastedSpace.FindStringIndex(text); at != nil {
+		p.fault(1+strings.Count(text[:at[0]], "\n"), "this line has a no-break or wide space, which YAML reads as text; type a plain space")
+	}
+	return nil
 }
+
+// pastedSpace finds an invisible cause of syntax errors, which often lies on a line before theirs.
+var pastedSpace = regexp.MustCompile(`(?m)^ *(-|- \w+:|\w+:)?[\x{A0}\x{3000}]`)
 
 func (p *parser) refuse(line int, format string, args ...any) {
 	p.unreadable = true
 	p.fault(line, format, args...)
 }
 
-// tokenize returns the tokens of the file's one document, without comments.
-func (p *parser) tokenize(text string) token.Tokens {
-	for i, line := range strings.Split(text, "\n") {
-		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00"+maskedOpen+maskedClose+maskedColon) {
-			p.refuse(i+1, "this line is not UTF-8 text; save the file as UTF-8")
-			return nil
+// isText reports whether the scanner can be given this.
+func (p *parser) isText(text string) bool {
+	number, blank := 0, 0
+	for line := range strings.Lines(text) {
+		number++
+		if blank++; strings.TrimSpace(line) != "" {
+			blank = 0
 		}
+		switch {
+		case !utf8.ValidString(line) || strings.ContainsAny(line, "\x00"+maskedOpen+maskedClose+maskedColon):
+			p.refuse(number, "this line is not UTF-8 text; save the file as UTF-8")
+			return false
+		case blank > maxBlankLines:
+			p.refuse(number, "more than %d lines in a row are blank; remove some", maxBlankLines)
+			return false
+		}
+	}
+	return true
+}
+
+// tokenize returns the tokens of the file's one document, without comments. It returns none after a fault.
+func (p *parser) tokenize(text string) token.Tokens {
+	if !p.isText(text) {
+		return nil
 	}
 	tokens := slices.DeleteFunc(lexer.Tokenize(mask(text)+"\n"), func(t *token.Token) bool { return t.Type == token.CommentType })
 	isMarker := func(t *token.Token) bool {
@@ -157,8 +182,11 @@ func (p *parser) tree(tokens token.Tokens) ast.Node {
 func (p *parser) syntax(line int, message string) {
 	message, _, _ = strings.Cut(message, `: "`)
 	advice := "check the indentation, the colons and the brackets, and put quotes around text that holds punctuation"
-	if strings.Contains(message, "\t") || strings.HasPrefix(message, "tab ") {
+	switch {
+	case strings.Contains(message, "\t"), strings.HasPrefix(message, "tab "):
 		message, advice = "found a tab", "indent with spaces"
+	case strings.Contains(message, "`"):
+		advice = "remove the ``` lines around pasted YAML, and quote text that starts with a backtick"
 	}
 	p.refuse(line, "not valid YAML (%s); %s", message, advice)
 }

@@ -103,7 +103,11 @@ func TestLimits(t *testing.T) {
 	for i := range 80 {
 		repeated += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
-	for text, want := range map[string]string{strings.Repeat("#", 8<<20+1): "at most 8 MiB", repeated: "aliases repeat this"} {
+	for text, want := range map[string]string{
+		strings.Repeat("#", 8<<20+1): "at most 8 MiB",
+		repeated:                     "aliases repeat this",
+		"listen: |\n  a" + strings.Repeat("\n", 1000): "in a row are blank",
+	} {
 		if faults := faultsOf(t, source(t, text, nil)); len(faults) != 1 || !strings.Contains(faults[0].Message, want) {
 			t.Errorf("got %v, want %q", faults, want)
 		}
