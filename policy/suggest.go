@@ -13,7 +13,7 @@ import (
 func Suggest(word string, known []string) string {
 	word = strings.ToLower(word)
 	length := utf8.RuneCountInString(word)
-	best, least := "", min(length/2, max(2, length/4))
+	best, least := "", min(length-1, max(2, length/4))
 	for _, candidate := range known {
 		if length-utf8.RuneCountInString(candidate) > least {
 			continue
