@@ -107,3 +107,6 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return "model " + string(e.Failure) + ": " + e.Detail }
+
+// Text returns a message that holds only text.
+func Text(role Role, text string) Message { return Message{Role: role, Parts: []Part{{Text: text}}} }

@@ -1,0 +1,214 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"deputy/core/approve"
+	"deputy/core/gate"
+	"deputy/core/model"
+	"deputy/core/say"
+	"deputy/core/tool"
+	"deputy/policy"
+	"deputy/storage"
+)
+
+const (
+	maxCallsPerStep = 32
+	parallelReads   = 8
+)
+
+// propose commits the model's turn and the calls in it.
+func (t *turn) propose(ctx context.Context, message model.Message) error {
+	var calls []*storage.Call
+	for _, part := range message.Parts {
+		if c := part.Call; c != nil {
+			calls = append(calls, &storage.Call{RunID: t.ID, Step: len(t.Steps) - 1, ProviderID: c.ID, Tool: t.toolNamed(c.Name), Arguments: c.Arguments})
+		}
+	}
+	t.Calls = append(t.Calls, calls...)
+	return t.commit(ctx, func(tx *storage.Tx) error {
+		for _, call := range calls {
+			tx.AddCall(call)
+		}
+		tx.Proceed(&t.Run)
+		return nil
+	})
+}
+
+// lastCalls returns the calls whose results are not yet in the transcript.
+func (t *turn) lastCalls() []*storage.Call {
+	first := slices.IndexFunc(t.Calls, func(c *storage.Call) bool { return c.Step == len(t.Steps)-1 })
+	if first < 0 {
+		return nil
+	}
+	return t.Calls[first:]
+}
+
+// changes reports whether a call is to a resource's tool that does more than read.
+func (t *turn) changes(call *storage.Call) bool {
+	declared := t.host.Setup().Tools.Get(call.Tool)
+	return declared != nil && declared.Effect != policy.Read
+}
+
+// settle takes each call as far as it can go, and parks the run if any waits for a person.
+// Neighbouring reads run together. Everything else runs in the order that it was asked for.
+func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool, err error) {
+	var reads errgroup.Group
+	reads.SetLimit(parallelReads)
+	for i, call := range calls {
+		if call.State == storage.Finished {
+			continue
+		}
+		if i >= maxCallsPerStep {
+			call.Finish(tool.Failure(tool.TooLarge, "Make at most 32 calls at once."))
+			continue
+		}
+		own := ownTools[call.Tool]
+		if own == nil && !t.changes(call) {
+			reads.Go(func() error { return t.pass(ctx, call, false, false) })
+			continue
+		}
+		if err := reads.Wait(); err != nil {
+			return false, err
+		}
+		if own != nil {
+			err = t.useOwn(ctx, own, call)
+		} else {
+			err = t.pass(ctx, call, t.inDoubt(call), behind(calls[:i], call))
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if err := reads.Wait(); err != nil || !slices.ContainsFunc(calls, unfinished) {
+		return false, err
+	}
+	return true, t.commit(ctx, func(tx *storage.Tx) error {
+		tx.Park(&t.Run)
+		tx.Release(t.claim)
+		return nil
+	})
+}
+
+func unfinished(call *storage.Call) bool { return call.State != storage.Finished }
+
+func endedAs(call *storage.Call, code tool.Code) bool {
+	return call.Result != nil && call.Result.Error != nil && call.Result.Error.Code == code
+}
+
+func (t *turn) inDoubt(call *storage.Call) bool {
+	return slices.ContainsFunc(t.Calls, func(c *storage.Call) bool { return c.Tool == call.Tool && endedAs(c, tool.Unknown) })
+}
+
+// behind reports whether an earlier call to the same resource is still waiting.
+func behind(earlier []*storage.Call, call *storage.Call) bool {
+	resource, _, _ := strings.Cut(call.Tool, ".")
+	return slices.ContainsFunc(earlier, func(c *storage.Call) bool { return unfinished(c) && strings.HasPrefix(c.Tool, resource+".") })
+}
+
+// withdrawn reports that a newer run has taken over from the one that made these calls.
+func withdrawn(calls []*storage.Call) bool {
+	return slices.ContainsFunc(calls, func(c *storage.Call) bool { return endedAs(c, tool.Withdrawn) })
+}
+
+// pass takes one call through the gate, and then carries it out, asks about it or refuses it.
+// A call that is held would overtake one that waits, so it does not start unless a person approved it.
+func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool) error {
+	setup := t.host.Setup()
+	if call.State == storage.Started && !gate.Repeatable(setup.Tools.Get(call.Tool)) {
+		return t.record(ctx, call, gate.Unknown())
+	}
+	var verdict gate.Verdict
+	var card *storage.Card
+	var next storage.Call
+	err := t.commit(ctx, func(tx *storage.Tx) (err error) {
+		next, verdict, card = *call, gate.Verdict{}, nil
+		var refusal *tool.Result
+		if call.State != storage.Proposed {
+			if card, refusal, err = approve.Answer(tx, &t.Run, call); err != nil || card != nil && card.State == storage.CardOpen {
+				return err
+			}
+		}
+		if refusal != nil {
+			next.Finish(*refusal)
+			tx.SaveCall(&next)
+			return nil
+		}
+		if verdict, err = gate.Check(tx, setup, gate.Request{Run: &t.Run, Call: call, Approved: card != nil, InDoubt: inDoubt}); err != nil {
+			return err
+		}
+		if verdict.Mode == policy.Deny {
+			return t.conclude(tx, &next, card, verdict.Refusal)
+		}
+		next.Arguments = verdict.Args.String()
+		if verdict.Mode == policy.Auto && (!held || card != nil) {
+			next.State = storage.Started
+			tx.SaveCall(&next)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	switch *call = next; {
+	case verdict.Mode == policy.Ask:
+		return t.askPeople(ctx, call, verdict)
+	case verdict.Mode == policy.Auto && call.State == storage.Started:
+		result, err := gate.Execute(ctx, verdict)
+		if err != nil {
+			return err
+		}
+		return t.record(ctx, call, result)
+	}
+	return nil
+}
+
+func (t *turn) askPeople(ctx context.Context, call *storage.Call, verdict gate.Verdict) error {
+	places, err := approve.Place(ctx, t.host, &t.Run, verdict.NoSelfApproval)
+	if err != nil {
+		return err
+	}
+	return t.commit(ctx, func(tx *storage.Tx) error {
+		if len(places) == 0 {
+			return t.conclude(tx, call, nil, tool.Failure(tool.NotAllowed, "This call needs approval, and there is nobody who may give it."))
+		}
+		call.State = storage.Asked
+		tx.SaveCall(call)
+		return approve.Ask(tx, t.host.Setup(), &t.Run, call, verdict, places)
+	})
+}
+
+// record stores how a started call ended, even if the run has been stopped since.
+func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Result) error {
+	return t.host.Store.Do(context.WithoutCancel(ctx), func(tx *storage.Tx) error {
+		tx.Hold(t.claim)
+		card, err := tx.CardOf(call.ID)
+		if err == nil {
+			err = t.conclude(tx, call, card, result)
+		}
+		if err != nil {
+			return err
+		}
+		outcome := "ok"
+		if !result.OK {
+			outcome = string(result.Error.Code)
+		}
+		tx.Audit(t.Audit(storage.AuditCall, storage.Detail{Call: call.ID, Tool: call.Tool, Outcome: outcome}))
+		if !endedAs(call, tool.Unknown) {
+			return nil
+		}
+		return t.tell(tx, t.lang.F("%s was interrupted, and may or may not have taken effect. I will not repeat it on my own: please check.", say.Code(call.Tool)))
+	})
+}
+
+func (t *turn) conclude(tx *storage.Tx, call *storage.Call, card *storage.Card, result tool.Result) error {
+	call.Finish(result)
+	if tx.SaveCall(call); card == nil {
+		return nil
+	}
+	return approve.Redraw(tx, card, &t.Run, call)
+}

@@ -1,0 +1,71 @@
+package run
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"deputy/core/model"
+	"deputy/core/say"
+	"deputy/core/tool"
+	"deputy/policy"
+	"deputy/storage"
+)
+
+// encode gives JSON without the escapes that are meant for HTML, which cost tokens and mean nothing here.
+func encode[T any](value T) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return encode(tool.Failure(tool.Failed, "The result was not valid JSON."))
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// addResults tells the model how its calls ended.
+func (t *turn) addResults(calls []*storage.Call) {
+	if call := calls[0]; call.Step == storage.NoStep {
+		t.add(model.Text(model.User, t.speaker(t.Message)),
+			fmt.Sprintf("The approval for this request had expired and was asked for again. The call %s %s has now ended with: %s\nGo on from there.",
+				wireName(call.Tool), say.Clip(call.Arguments, pastCharacters), encode(call.Result)))
+		return
+	}
+	message := model.Message{Role: model.Tool}
+	for _, call := range calls {
+		message.Parts = append(message.Parts, model.Part{Result: &model.Result{CallID: call.ProviderID, Content: encode(call.Result), Failed: !call.Result.OK}})
+	}
+	t.add(message, "")
+}
+
+// report words the result of a call that a person typed.
+func (t *turn) report(call *storage.Call) string {
+	name := say.Code(call.Tool)
+	if call.Result.OK {
+		var data bytes.Buffer
+		if json.Indent(&data, call.Result.Data, "", "  ") != nil {
+			return t.lang.F("%s is done.", name)
+		}
+		return t.lang.F("%s is done.", name) + "\n" + say.Block(data.String())
+	}
+	switch failure := call.Result.Error; failure.Code {
+	case tool.UnknownTool:
+		var known []string
+		for _, visible := range t.tools {
+			known = append(known, visible.Name)
+		}
+		if near := policy.Suggest(call.Tool, known); near != "" {
+			return t.lang.F("There is no tool %s here. Did you mean %s?", name, say.Code(near))
+		}
+		return t.lang.F("There is no tool %s here.", name)
+	case tool.Denied:
+		return t.lang.F("%s was not approved, and did not run.", name)
+	case tool.Expired:
+		return t.lang.F("%s was not approved in time, and did not run.", name)
+	case tool.Unknown:
+		return "" // Recording the result has said so.
+	default:
+		return t.lang.F("%s did not succeed: %s", name, say.Text(failure.Message))
+	}
+}

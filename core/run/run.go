@@ -1,0 +1,204 @@
+// Package run does the work that a message asks for: recall, model, gate, tool, model, reply.
+// A run is rows in Postgres, so any node can take it up from its last commit.
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"deputy/core/approve"
+	"deputy/core/gate"
+	"deputy/core/host"
+	"deputy/core/model"
+	"deputy/core/say"
+	"deputy/core/tool"
+	"deputy/storage"
+)
+
+// Runner works on the runs of the lanes that this node has claimed.
+type Runner struct{ host *host.Host }
+
+// New returns a runner.
+func New(h *host.Host) *Runner { return &Runner{host: h} }
+
+// turn is a run at work, from when it is loaded until it ends or waits.
+type turn struct {
+	*storage.Work
+	host  *host.Host
+	claim *storage.Claim
+	lang  say.Lang
+	// saved counts the steps that are committed.
+	saved int
+	// authority and tools are as of the last look. The gate looks for itself.
+	authority *gate.Authority
+	tools     []*tool.Tool
+}
+
+// Work is the storage.Worker of run lanes: it takes the lane's next run as far as it can go.
+func (r *Runner) Work(ctx context.Context, claim *storage.Claim) error {
+	if claim.Stuck() {
+		return r.giveUp(ctx, claim)
+	}
+	t, err := storage.Get(ctx, r.host.Store, func(tx *storage.Tx) (*turn, error) {
+		work, err := tx.NextWork(claim, historyRuns)
+		if err != nil {
+			return nil, err
+		}
+		if work == nil {
+			tx.Hold(claim)
+			tx.Release(claim)
+			return nil, nil
+		}
+		t := r.newTurn(claim, work)
+		if err := t.look(tx); err != nil || t.authority == nil || t.Trigger != storage.ByMessage || len(t.Steps) > 0 {
+			return t, err
+		}
+		return t, t.open(tx)
+	})
+	if err != nil || t == nil {
+		return err
+	}
+	if err := t.advance(ctx); !errors.Is(err, storage.ErrEnded) {
+		return err
+	}
+	return nil
+}
+
+func (r *Runner) newTurn(claim *storage.Claim, work *storage.Work) *turn {
+	return &turn{Work: work, host: r.host, claim: claim, lang: say.Lang(work.Language), saved: len(work.Steps)}
+}
+
+func (r *Runner) giveUp(ctx context.Context, claim *storage.Claim) error {
+	run, err := storage.Get(ctx, r.host.Store, func(tx *storage.Tx) (*storage.Run, error) { return tx.NextRun(claim) })
+	if err != nil || run == nil {
+		return err
+	}
+	t := r.newTurn(claim, &storage.Work{Run: *run})
+	return t.fail(ctx, t.lang.F("Something went wrong inside the gateway, and I had to give this up. The operator's log has the cause."))
+}
+
+func (t *turn) look(tx *storage.Tx) (err error) {
+	t.tools = nil
+	if t.authority, err = gate.AuthorityOf(tx, &t.Run); t.authority != nil {
+		t.tools = gate.Visible(t.host.Setup().Tools, t.authority.Chain)
+	}
+	return err
+}
+
+func (t *turn) advance(ctx context.Context) error {
+	for {
+		if calls := t.lastCalls(); len(calls) > 0 {
+			if waiting, err := t.settle(ctx, calls); err != nil || waiting {
+				return err
+			}
+			if withdrawn(calls) {
+				return t.finish(ctx, storage.Cancelled, "")
+			}
+			if t.Trigger == storage.ByCommand {
+				return t.finish(ctx, storage.Done, t.report(calls[0]))
+			}
+			if err := t.host.Store.Do(ctx, t.look); err != nil {
+				return err
+			}
+			t.addResults(calls)
+		}
+		if t.authority == nil {
+			return t.fail(ctx, t.lang.F("I stopped, because you or this channel are no longer admitted."))
+		}
+		if limit := t.authority.Seat.Bot.MaxSteps; t.modelSteps() >= limit {
+			return t.fail(ctx, t.lang.F("I stopped after %d steps without finishing. Tell me to go on, or ask for less at once.", limit))
+		}
+		reply, err := t.ask(ctx)
+		if err != nil {
+			return t.modelFailed(ctx, err)
+		}
+		t.add(reply.Message, "")
+		if !slices.ContainsFunc(reply.Message.Parts, func(p model.Part) bool { return p.Call != nil }) {
+			return t.answer(ctx, reply)
+		}
+		if err := t.propose(ctx, reply.Message); err != nil {
+			return err
+		}
+	}
+}
+
+func (t *turn) add(message model.Message, briefing string) {
+	labels := t.Message.Labels
+	if len(t.Steps) > 0 {
+		labels = t.Steps[len(t.Steps)-1].Labels
+	}
+	t.Steps = append(t.Steps, storage.Step{Briefing: briefing, Message: message, Labels: labels})
+}
+
+func (t *turn) modelSteps() (count int) {
+	for _, step := range t.Steps {
+		if step.Message.Role == model.Assistant {
+			count++
+		}
+	}
+	return count
+}
+
+// commit writes in the run's name, with its new steps, unless the claim is lost or the run was stopped.
+func (t *turn) commit(ctx context.Context, write func(tx *storage.Tx) error) error {
+	err := t.host.Store.Do(ctx, func(tx *storage.Tx) error {
+		tx.Hold(t.claim)
+		tx.CheckRun(&t.Run)
+		tx.AddSteps(t.ID, t.saved, t.Steps[t.saved:])
+		return write(tx)
+	})
+	if err == nil && t.saved < len(t.Steps) {
+		t.saved = len(t.Steps)
+	}
+	return err
+}
+
+func (t *turn) answer(ctx context.Context, reply model.Response) error {
+	text := textOf(reply.Message)
+	if strings.TrimSpace(text) == "" {
+		t.Steps = t.Steps[:len(t.Steps)-1]
+		return t.fail(ctx, t.lang.F("The model gave an empty answer. Please try again."))
+	}
+	if reply.Truncated {
+		text += "\n\n" + t.lang.F("(The answer was cut off at the model's output limit.)")
+	}
+	return t.finish(ctx, storage.Done, text)
+}
+
+// fail ends the run with a plain sentence, and with what it had already changed.
+func (t *turn) fail(ctx context.Context, sentence string) error {
+	var done []string
+	for _, call := range t.Calls {
+		if call.Result != nil && call.Result.OK && t.changes(call) && !slices.Contains(done, say.Code(call.Tool)) {
+			done = append(done, say.Code(call.Tool))
+		}
+	}
+	if len(done) > 0 {
+		sentence += " " + t.lang.F("Before that, these had already run: %s.", strings.Join(done, ", "))
+	}
+	return t.finish(ctx, storage.Failed, sentence)
+}
+
+// finish ends the run, with its last words in the same commit.
+func (t *turn) finish(ctx context.Context, state storage.RunState, words string) error {
+	return t.commit(ctx, func(tx *storage.Tx) error {
+		if state == storage.Failed {
+			if err := approve.Abandon(tx, &t.Run, nil); err != nil {
+				return err
+			}
+		}
+		tx.Finish(&t.Run, state)
+		tx.Release(t.claim)
+		return t.tell(tx, words)
+	})
+}
+
+func (t *turn) tell(tx *storage.Tx, words string) error {
+	to, err := tx.ReplyTo(&t.Run)
+	if err == nil && words != "" {
+		tx.Send(to, words)
+	}
+	return err
+}

@@ -1,0 +1,202 @@
+package storage
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"gorm.io/gorm/clause"
+
+	"deputy/core/chat"
+	"deputy/policy"
+)
+
+// ErrSuperseded means that another config replaced this one after its file was last saved.
+var ErrSuperseded = errors.New("a newer config has replaced this one")
+
+// Declaration is the part of the directory that a config states. It holds no secret.
+type Declaration struct {
+	People     map[string]DeclaredPerson
+	Bots       map[string]DeclaredBot
+	DefaultBot string
+	Channels   map[chat.Address]DeclaredChannel
+}
+
+// DeclaredPerson has a layer of their own unless Grants is nil.
+type DeclaredPerson struct {
+	Accounts []chat.Account
+	Admin    bool
+	Timezone string
+	Grants   []policy.Grant
+}
+
+// DeclaredBot names its holder and its model.
+type DeclaredBot struct {
+	Holder, Model, Persona string
+	MaxSteps               int
+	Grants                 []policy.Grant
+}
+
+// DeclaredChannel lists people by name, user groups by account, or "everyone". Nil means the default.
+type DeclaredChannel struct {
+	Bot                string
+	Members, Approvers []string
+	Grants             []policy.Grant
+}
+
+type personRow struct {
+	ID                          PersonID
+	WorkspaceID                 WorkspaceID
+	Name, Timezone              string
+	Declared, Admin, Restricted bool
+}
+
+// Declare makes the declared rows match d, and leaves alone what commands added or revoked.
+// saved is when the config's file was last changed, and zero if there is no file.
+func (tx *Tx) Declare(d Declaration, saved time.Time) error {
+	digest, err := digestOf(d)
+	if err != nil {
+		return err
+	}
+	workspace := tx.store.workspace
+	var current, superseded bool
+	tx.exec(`SELECT config_digest = $2,
+			EXISTS (SELECT FROM configs WHERE workspace_id = $1 AND digest = $2) AND
+			EXISTS (SELECT FROM configs WHERE workspace_id = $1 AND digest = w.config_digest AND applied_at > $3)
+		FROM workspaces w WHERE id = $1 FOR NO KEY UPDATE`, workspace, digest, saved).QueryRow(into(&current, &superseded))
+	err = tx.Flush()
+	switch {
+	case err != nil || current:
+		return err
+	case superseded && !saved.IsZero():
+		return ErrSuperseded
+	}
+	if err := tx.changeDirectory(); err != nil {
+		return err
+	}
+	tx.exec(`UPDATE workspaces SET config_digest = $2, default_bot = $3 WHERE id = $1`, workspace, digest, d.DefaultBot)
+	if !saved.IsZero() {
+		tx.exec(`INSERT INTO configs VALUES ($1, $2, now()) ON CONFLICT (workspace_id, digest) DO UPDATE SET applied_at = now()`, workspace, digest)
+	}
+	tx.Audit(Audit{Kind: AuditConfig, Detail: Detail{Note: digest}})
+
+	layers := map[Subject][]policy.Grant{}
+	people, err := tx.declarePeople(d, layers)
+	if err != nil {
+		return err
+	}
+	bots, err := tx.declareBots(d, people, layers)
+	if err != nil {
+		return err
+	}
+	tx.exec(`UPDATE channels SET declared = NULL WHERE workspace_id = $1 AND declared IS NOT NULL`, workspace)
+	for _, address := range slices.Sorted(maps.Keys(d.Channels)) {
+		declared := d.Channels[address]
+		channel, err := tx.EnsureChannel(address, "")
+		if err != nil {
+			return err
+		}
+		tx.exec(`UPDATE channels SET declared = $2 WHERE id = $1`, channel.ID,
+			Settings{BotID: bots[declared.Bot], Members: circle(declared.Members, people), Approvers: circle(declared.Approvers, people)})
+		layers[Subject{BotID: bots[declared.Bot], ChannelID: channel.ID}] = declared.Grants
+	}
+	return tx.declareGrants(layers)
+}
+
+func (tx *Tx) declarePeople(d Declaration, layers map[Subject][]policy.Grant) (map[string]PersonID, error) {
+	workspace, ids := tx.store.workspace, map[string]PersonID{}
+	var rows []personRow
+	for _, name := range slices.Sorted(maps.Keys(d.People)) {
+		p := d.People[name]
+		rows = append(rows, personRow{WorkspaceID: workspace, Name: name, Timezone: p.Timezone, Declared: true, Admin: p.Admin, Restricted: p.Grants != nil})
+	}
+	tx.exec(`UPDATE accounts SET declared_person_id = NULL WHERE workspace_id = $1 AND declared_person_id IS NOT NULL`, workspace)
+	if len(rows) > 0 {
+		err := tx.write().Table("people").Clauses(clause.OnConflict{
+			Columns:     []clause.Column{{Name: "workspace_id"}, {Name: "name"}},
+			TargetWhere: clause.Where{Exprs: []clause.Expression{clause.Expr{SQL: "declared"}}},
+			DoUpdates:   clause.AssignmentColumns([]string{"timezone", "admin", "restricted"}),
+		}).Create(&rows).Error
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, row := range rows {
+		ids[row.Name], layers[Subject{PersonID: row.ID}] = row.ID, d.People[row.Name].Grants
+		tx.exec(`INSERT INTO accounts (workspace_id, account, declared_person_id) SELECT DISTINCT $1::bigint, unnest($2::text[]), $3::bigint
+			ON CONFLICT (workspace_id, account) DO UPDATE SET declared_person_id = $3`, workspace, d.People[row.Name].Accounts, row.ID)
+	}
+	tx.exec(`DELETE FROM accounts WHERE workspace_id = $1 AND declared_person_id IS NULL AND person_id IS NULL`, workspace)
+	return ids, nil
+}
+
+func (tx *Tx) declareBots(d Declaration, people map[string]PersonID, layers map[Subject][]policy.Grant) (map[string]BotID, error) {
+	ids := map[string]BotID{}
+	tx.exec(`UPDATE bots SET active = false WHERE workspace_id = $1`, tx.store.workspace)
+	for _, name := range slices.Sorted(maps.Keys(d.Bots)) {
+		b := d.Bots[name]
+		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Persona: b.Persona, MaxSteps: b.MaxSteps}
+		upsert := clause.OnConflict{Columns: []clause.Column{{Name: "workspace_id"}, {Name: "name"}}, UpdateAll: true}
+		if err := tx.write().Clauses(upsert).Create(&bot).Error; err != nil {
+			return nil, err
+		}
+		ids[name], layers[Subject{BotID: bot.ID}] = bot.ID, b.Grants
+	}
+	return ids, nil
+}
+
+// declareGrants keeps the rows of grants that are still declared, so that their ids and revocations hold.
+func (tx *Tx) declareGrants(layers map[Subject][]policy.Grant) error {
+	type identity struct {
+		Subject
+		digest string
+	}
+	var stored, added []Grant
+	if err := tx.read().Omit("spec").Where("workspace_id = ? AND declared", tx.store.workspace).Find(&stored).Error; err != nil {
+		return err
+	}
+	wanted := map[identity]bool{}
+	for _, grant := range stored {
+		wanted[identity{grant.Subject, grant.Digest}] = false
+	}
+	for subject, specs := range layers {
+		for _, spec := range specs {
+			grant, err := tx.newGrant(subject, spec, true)
+			if err != nil {
+				return err
+			}
+			if _, exists := wanted[identity{subject, grant.Digest}]; !exists {
+				added = append(added, grant)
+			}
+			wanted[identity{subject, grant.Digest}] = true
+		}
+	}
+	for _, grant := range stored {
+		if !wanted[identity{grant.Subject, grant.Digest}] && !grant.Revoked {
+			tx.exec(`DELETE FROM grants WHERE id = $1`, grant.ID)
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	return tx.write().Create(&added).Error
+}
+
+func circle(names []string, people map[string]PersonID) *Circle {
+	if names == nil {
+		return nil
+	}
+	c := &Circle{}
+	for _, name := range names {
+		if id, ok := people[name]; ok {
+			c.People = append(c.People, id)
+		} else if strings.Contains(name, ":") {
+			c.Groups = append(c.Groups, chat.Account(name))
+		} else if name == "everyone" {
+			c.Everyone = true
+		}
+	}
+	return c
+}

@@ -1,0 +1,107 @@
+package storage
+
+import (
+	"fmt"
+	"slices"
+
+	"deputy/core/chat"
+)
+
+// ConversationID names a channel, or one thread in it, as one bot knows it.
+type ConversationID string
+
+// Conversation names a thread of the scope's channel, or the channel itself.
+func (s Scope) Conversation(thread string) ConversationID {
+	return ConversationID(fmt.Sprintf("%d/%d/%s", s.Bot, s.Channel, thread))
+}
+
+// Lane is where the conversation's runs take turns.
+func (c ConversationID) Lane() LaneID { return RunLane.Lane(string(c)) }
+
+// Labels say where a text came from and who it is for. Text derived from it inherits them.
+type Labels struct {
+	AuthorID PersonID
+	// ChannelID is the audience.
+	ChannelID ChannelID
+	// Outside names the source of text that no admitted person wrote.
+	Outside   string
+	LocalOnly bool
+}
+
+// MessageKind says what the gateway made of a message.
+type MessageKind string
+
+// A Request starts a run, a Command is carried out at once, and what is Overheard is kept as context.
+const (
+	Request   MessageKind = "request"
+	Command   MessageKind = "command"
+	Overheard MessageKind = "overheard"
+)
+
+// Message is a row of the inbox.
+type Message struct {
+	ID int64
+	// Key is the same for every delivery of the message.
+	Key            string
+	Kind           MessageKind
+	ConversationID ConversationID
+	PlatformID     string
+	AuthorName     string
+	Text           string
+	Labels
+}
+
+const insertMessage = `INSERT INTO messages (workspace_id, key, kind, conversation_id, platform_id, author_name, text, author_id, channel_id, outside, local_only)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING id`
+
+func (tx *Tx) messageArgs(m *Message) []any {
+	return []any{tx.store.workspace, m.Key, m.Kind, m.ConversationID, m.PlatformID, m.AuthorName, m.Text, m.AuthorID, m.ChannelID, m.Outside, m.LocalOnly}
+}
+
+// AddMessage stores a message and sets its ID. It reports false for a repeated delivery.
+func (tx *Tx) AddMessage(m *Message) (fresh bool, err error) {
+	tx.exec(insertMessage, tx.messageArgs(m)...).QueryRow(optional(&fresh, &m.ID))
+	err = tx.Flush()
+	return fresh, err
+}
+
+// AddRequest stores a message with the run that will answer it, unless it is a repeated delivery.
+// The run's conversation and requester are the message's.
+func (tx *Tx) AddRequest(m *Message, run *Run) {
+	tx.exec(`WITH message AS (`+insertMessage+`),
+		conversation AS (INSERT INTO conversations SELECT $4, $1, $12, $9, $13 FROM message ON CONFLICT DO NOTHING)
+		INSERT INTO runs (workspace_id, conversation_id, requester_id, channel_id, bot_id, account, lane_id, direct, thread, language, reply_to, trigger, message_id)
+		SELECT $1, $4, $8, $9, $12, $13, $14, $15, $16, $17, $5, 'message', id FROM message`,
+		append(tx.messageArgs(m), run.BotID, run.Account, run.LaneID, run.Direct, run.Thread, run.Language)...)
+	tx.Wake(run.LaneID)
+}
+
+// NoteSpeaker records that an account spoke in a conversation. It reports whether the bot takes part
+// in that conversation, and whether nobody else has spoken since the bot was first called there.
+func (tx *Tx) NoteSpeaker(id ConversationID, account chat.Account) (joined, alone bool, err error) {
+	tx.exec(`UPDATE conversations SET caller = '' WHERE id = $1 AND caller NOT IN ('', $2)`, id, account)
+	tx.query(`SELECT caller = $2 FROM conversations WHERE id = $1`, id, account).QueryRow(optional(&joined, &alone))
+	err = tx.Flush()
+	return joined, alone, err
+}
+
+// Joined reports whether the bot takes part in a conversation.
+func (tx *Tx) Joined(id ConversationID) (joined bool, err error) {
+	tx.query(`SELECT EXISTS (SELECT FROM conversations WHERE id = $1)`, id).QueryRow(into(&joined))
+	err = tx.Flush()
+	return joined, err
+}
+
+// Message returns a row of the inbox.
+func (tx *Tx) Message(id int64) (*Message, error) {
+	m := &Message{}
+	return m, tx.read().Take(m, "id = ?", id).Error
+}
+
+// Overheard returns the last few messages kept as context between two others, oldest first.
+func (tx *Tx) Overheard(id ConversationID, after, before int64, limit int) (messages []Message, err error) {
+	err = tx.read().Where("conversation_id = ? AND kind = 'overheard' AND id > ? AND id < ?", id, after, before).
+		Order("id DESC").Limit(limit).Find(&messages).Error
+	slices.Reverse(messages)
+	return messages, err
+}

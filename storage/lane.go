@@ -1,0 +1,123 @@
+package storage
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+)
+
+// LaneID names a line of work that has one owner at a time. It starts with its LaneKind.
+type LaneID string
+
+// LaneKind says what a lane's owner does.
+type LaneKind string
+
+// A transaction locks lanes in the order of their ids, so a run's lane comes before its sender's.
+const (
+	ListenLane LaneKind = "listen"
+	RunLane    LaneKind = "run"
+	SendLane   LaneKind = "send"
+)
+
+// Lane names a lane of this kind.
+func (k LaneKind) Lane(name string) LaneID { return LaneID(string(k) + "/" + name) }
+
+func (l LaneID) kind() LaneKind {
+	kind, _, _ := strings.Cut(string(l), "/")
+	return LaneKind(kind)
+}
+
+// Claim is the right to work on a lane. Each new claim raises the lane's fence.
+type Claim struct {
+	Lane     LaneID
+	fence    int64
+	released bool
+	failures int
+}
+
+// Stuck reports that the lane's next piece of work keeps failing although this node has not lost
+// the database. The worker then gives that piece up, so that it cannot hold up the rest for good.
+func (c *Claim) Stuck() bool { return c.failures >= 6 }
+
+// Wake sees to it that the lane is looked at after the commit: by its owner if it has one,
+// else by this node, which claims it in this transaction, else through a job.
+func (tx *Tx) Wake(lane LaneID) { tx.wakes = append(tx.wakes, lane) }
+
+// wakeAt is Wake for a later time.
+func (tx *Tx) wakeAt(lane LaneID, at time.Time) {
+	tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{Lane: lane}, InsertOpts: &river.InsertOpts{ScheduledAt: at}})
+	// River looks at scheduled jobs only every five seconds.
+	if node, wait := tx.store.node.Load(), time.Until(at); node != nil && wait < time.Minute {
+		tx.AfterCommit(func() { node.wakeAfter(wait, lane) })
+	}
+}
+
+// claimLanes carries out the transaction's wakes. Its row locks order it against a release,
+// so new work is either seen by the owner that is leaving or finds the lane free.
+func (tx *Tx) claimLanes() {
+	if len(tx.wakes) == 0 {
+		return
+	}
+	slices.Sort(tx.wakes)
+	lanes := slices.Compact(tx.wakes)
+	life := tx.store.node.Load().current()
+	if life == nil {
+		tx.exec(`INSERT INTO lanes (id, fence, due_at) SELECT unnest($1::text[]), 0, now()
+			ON CONFLICT (id) DO UPDATE SET due_at = now()`, lanes)
+		for _, lane := range lanes {
+			tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{Lane: lane}})
+		}
+		return
+	}
+	tx.exec(`INSERT INTO lanes AS l (id, node_id, fence) SELECT unnest($1::text[]), $2, 1
+		ON CONFLICT (id) DO UPDATE SET node_id = $2, fence = l.fence + 1 WHERE l.node_id IS NULL
+		RETURNING id, fence`, lanes, life.id).Query(tx.startClaims(life))
+}
+
+// startClaims reads rows of lane and fence, and has this node work on them after the commit.
+func (tx *Tx) startClaims(life *life) func(pgx.Rows) error {
+	return func(rows pgx.Rows) error {
+		var claim Claim
+		_, err := pgx.ForEachRow(rows, []any{&claim.Lane, &claim.fence}, func() error {
+			claimed := claim
+			tx.AfterCommit(func() { life.start(claimed) })
+			return nil
+		})
+		return err
+	}
+}
+
+// Hold locks the claim's lane until the commit, and fails the transaction with ErrFenced if the claim is lost.
+// Every transaction that writes on a claim's behalf starts with it.
+func (tx *Tx) Hold(claim *Claim) { tx.exec(`SELECT hold_lane($1, $2)`, claim.Lane, claim.fence) }
+
+// LockLane keeps the lane's owner from committing until this transaction has.
+func (tx *Tx) LockLane(lane LaneID) { tx.exec(`SELECT FROM lanes WHERE id = $1 FOR UPDATE`, lane) }
+
+// checkClaim fails a transaction that only reads with ErrFenced if the claim is lost.
+func (tx *Tx) checkClaim(claim *Claim) {
+	tx.query(`SELECT hold_lane($1, $2) WHERE NOT EXISTS
+		(SELECT FROM lanes WHERE id = $1 AND fence = $2 AND node_id IS NOT NULL)`, claim.Lane, claim.fence)
+}
+
+// Release gives up a held claim, unless its lane has work that is due.
+func (tx *Tx) Release(claim *Claim) {
+	var released bool
+	tx.exec(releases[claim.Lane.kind()], claim.Lane).QueryRow(into(&released))
+	tx.AfterCommit(func() { claim.released = released })
+}
+
+var releases = map[LaneKind]string{
+	ListenLane: releaseUnless(`NULL::timestamptz`),
+	RunLane:    releaseUnless(runsDue),
+	SendLane:   releaseUnless(outboxDue),
+}
+
+func releaseUnless(due string) string {
+	return `WITH next AS MATERIALIZED (SELECT ` + due + ` AS due)
+		UPDATE lanes SET due_at = next.due, node_id = CASE WHEN next.due <= clock_timestamp() THEN node_id END
+		FROM next WHERE id = $1 RETURNING node_id IS NULL`
+}

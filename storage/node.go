@@ -1,0 +1,233 @@
+package storage
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+)
+
+const (
+	heartbeat = time.Second
+	// claimLife is how long a frozen node keeps its lanes. Postgres ends its transactions sooner.
+	claimLife           = 8 * time.Second
+	idleTransactionLife = 6 * time.Second
+)
+
+// Worker does the next piece of work on a lane, and calls Tx.Release when there may be no more.
+// It is called again until the claim is released or lost, after a pause if it failed.
+type Worker func(ctx context.Context, claim *Claim) error
+
+// Node is this process's part in the work on a database.
+type Node struct {
+	store    *Store
+	workers  map[LaneKind]Worker
+	life     atomic.Pointer[life]
+	river    *river.Client[*sql.Tx]
+	listener *pgxpool.Pool
+	ctx      context.Context
+	stop     context.CancelFunc
+	stopped  chan struct{}
+}
+
+// A life is a node under one id, held by an advisory lock on one connection.
+// When that connection fails, the life's claims are void and the node begins another.
+type life struct {
+	id   int32
+	node *Node
+	conn *pgx.Conn
+	ctx  context.Context
+	end  context.CancelFunc
+
+	mu      sync.Mutex
+	working map[Claim]bool
+	idle    chan struct{} // closed when the last worker returns
+}
+
+type wakeJob struct {
+	Lane LaneID `json:"lane"`
+}
+
+func (wakeJob) Kind() string { return "wake" }
+
+// Join makes this process a node, and takes over the lanes of nodes that have died.
+func (s *Store) Join(ctx context.Context, workers map[LaneKind]Worker) (*Node, error) {
+	n := &Node{store: s, workers: workers, stopped: make(chan struct{})}
+	n.ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if err := n.begin(); err != nil {
+		n.stop()
+		return nil, fmt.Errorf("join the database: %w", err)
+	}
+	s.node.Store(n)
+	err := n.sweep(n.current())
+	go n.keepAlive()
+	if err == nil {
+		err = n.startJobs()
+	}
+	if err != nil {
+		n.Close()
+		return nil, fmt.Errorf("start work: %w", err)
+	}
+	return n, nil
+}
+
+func (n *Node) startJobs() (err error) {
+	if n.listener, err = pgxpool.New(n.ctx, n.store.url); err != nil {
+		return err
+	}
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[wakeJob]) error {
+		return n.wake(ctx, job.Args.Lane)
+	}))
+	n.river, err = river.NewClient(riverdatabasesql.NewWithPgxListener(n.store.pool, n.listener), &river.Config{
+		Workers:                     workers,
+		Queues:                      map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 256}},
+		FetchCooldown:               5 * time.Millisecond,
+		CompletedJobRetentionPeriod: time.Minute,
+		Logger:                      slog.New(slog.DiscardHandler), // keepAlive reports a database that is down.
+	})
+	if err != nil {
+		return err
+	}
+	return n.river.Start(n.ctx)
+}
+
+// current returns nil when this process cannot claim lanes.
+func (n *Node) current() *life {
+	if n == nil {
+		return nil
+	}
+	return n.life.Load()
+}
+
+func (n *Node) begin() (err error) {
+	l := &life{node: n, working: map[Claim]bool{}}
+	if l.conn, err = pgx.ConnectConfig(n.ctx, n.store.config); err != nil {
+		return err
+	}
+	err = l.conn.QueryRow(n.ctx, `INSERT INTO nodes VALUES (nextval('node_ids'), now() + $1)
+		RETURNING id, pg_advisory_lock($2, id)`, claimLife, nodeLock).Scan(&l.id, nil)
+	if err != nil {
+		return errors.Join(err, l.conn.Close(n.ctx))
+	}
+	l.ctx, l.end = context.WithCancel(n.ctx)
+	n.life.Store(l)
+	return nil
+}
+
+func (n *Node) keepAlive() {
+	defer close(n.stopped)
+	for Pause(n.ctx, heartbeat) {
+		l := n.current()
+		if l == nil {
+			if n.begin() != nil {
+				continue
+			}
+			slog.Info("the database is back")
+			l = n.current()
+		}
+		if err := l.renew(); err != nil && n.ctx.Err() == nil {
+			slog.Error("lost the database; work resumes when it is back", "error", err)
+			n.retire()
+		} else if err := n.sweep(l); err != nil && n.ctx.Err() == nil {
+			slog.Warn("could not look for abandoned work", "error", err)
+		}
+	}
+	n.retire()
+}
+
+func (l *life) renew() error {
+	ctx, cancel := context.WithTimeout(l.ctx, claimLife)
+	defer cancel()
+	return l.conn.QueryRow(ctx, `UPDATE nodes SET expires_at = now() + $2 WHERE id = $1 RETURNING id`, l.id, claimLife).Scan(nil)
+}
+
+func (n *Node) retire() {
+	if l := n.life.Swap(nil); l != nil {
+		l.end()
+		_ = l.conn.Close(l.ctx)
+	}
+}
+
+// sweep frees the lanes of nodes that were killed or are frozen and queues a job for each, and for
+// any lane whose job was lost with its node. It also starts this node's claims that have no worker,
+// as after a commit whose answer was lost.
+func (n *Node) sweep(l *life) error {
+	return n.store.Do(l.ctx, func(tx *Tx) error {
+		var abandoned bool
+		tx.query(`SELECT id, fence FROM lanes WHERE node_id = $1`, l.id).Query(tx.startClaims(l))
+		const dead = `id <> $1 AND (expires_at < now() OR pg_try_advisory_xact_lock($2, id))`
+		const stranded = `SELECT id, fence FROM lanes l WHERE node_id IS NOT NULL AND NOT EXISTS (SELECT FROM nodes WHERE id = l.node_id)
+			UNION ALL SELECT id, fence FROM lanes WHERE node_id IS NULL AND due_at < now() - interval '2 seconds'`
+		tx.query(`SELECT EXISTS (SELECT FROM nodes WHERE `+dead+`) OR EXISTS (`+stranded+`)`, l.id, nodeLock).
+			QueryRow(into(&abandoned))
+		if err := tx.Flush(); err != nil || !abandoned {
+			return err
+		}
+		tx.exec(`DELETE FROM nodes WHERE `+dead, l.id, nodeLock)
+		var lanes []LaneID
+		err := tx.write().Raw(`UPDATE lanes l SET node_id = NULL, due_at = CASE WHEN l.id NOT LIKE 'listen/%' THEN now() END
+			FROM (` + stranded + `) s WHERE l.id = s.id AND l.fence = s.fence RETURNING l.id`).Scan(&lanes).Error
+		for _, lane := range lanes {
+			if n.workers[lane.kind()] != nil {
+				tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{Lane: lane}})
+			}
+		}
+		return err
+	})
+}
+
+func (n *Node) wake(ctx context.Context, lane LaneID) error {
+	return n.store.Do(ctx, func(tx *Tx) error {
+		tx.Wake(lane)
+		return nil
+	})
+}
+
+func (n *Node) wakeAfter(wait time.Duration, lane LaneID) {
+	time.AfterFunc(wait, func() { _ = n.wake(n.ctx, lane) }) // The job stands in if this fails.
+}
+
+// Drain takes no more jobs, and waits until the claimed lanes have nothing left to do or ctx ends.
+func (n *Node) Drain(ctx context.Context) {
+	_ = n.river.Stop(ctx)
+	if l := n.current(); l != nil {
+		l.wait(ctx)
+	}
+}
+
+// Close interrupts the node's work, which any node then resumes from its last commit.
+func (n *Node) Close() {
+	l := n.current()
+	n.stop()
+	<-n.stopped
+	if l != nil {
+		l.wait(context.Background())
+	}
+	if n.river != nil {
+		<-n.river.Stopped()
+	}
+	if n.listener != nil {
+		n.listener.Close()
+	}
+	n.store.node.Store(nil)
+}
+
+// Pause waits for the duration, and reports false if ctx ended first.
+func Pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

@@ -1,0 +1,132 @@
+package storage
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"deputy/core/chat"
+)
+
+// Target is where a message goes.
+type Target struct {
+	Address chat.Address
+	Direct  bool
+	Thread  string
+	ReplyTo string
+}
+
+func (t Target) lane() LaneID { return SendLane.Lane(string(t.Address) + "/" + t.Thread) }
+
+// Content is what is sent. Exactly one field is set.
+type Content struct {
+	Markdown string     `json:"markdown,omitempty"`
+	Card     *chat.Card `json:"card,omitempty"`
+	File     *chat.File `json:"file,omitempty"`
+}
+
+// Outgoing is a row of the outbox.
+type Outgoing struct {
+	ID int64
+	Target
+	Content Content
+	// CardID is set on a card, on its attachment and on its edits.
+	CardID CardID
+	// Edit says that the content replaces the message MessageID, which is empty if that was never sent.
+	Edit      bool
+	MessageID string
+	// Superseded says that a later edit of the same message is waiting.
+	Superseded bool
+	PartsSent  int
+	Attempts   int
+	CreatedAt  time.Time
+}
+
+// Send puts Markdown in the outbox. Messages to one conversation leave in order.
+func (tx *Tx) Send(to Target, markdown string) { tx.Post(to, Content{Markdown: markdown}, 0) }
+
+// Post puts any content in the outbox, as part of a card if one is given.
+func (tx *Tx) Post(to Target, content Content, card CardID) {
+	tx.exec(insertOutgoing, to.lane(), to.Address, to.Direct, to.Thread, to.ReplyTo, content, card, "", "pending")
+	tx.Wake(to.lane())
+}
+
+// AdoptCard records a message that shows a card, so that Redraw reaches it too.
+func (tx *Tx) AdoptCard(at Target, message string, id CardID, view chat.Card) {
+	tx.exec(insertOutgoing, at.lane(), at.Address, at.Direct, at.Thread, "", Content{Card: &view}, id, message, "sent")
+}
+
+const insertOutgoing = `INSERT INTO outbox (lane_id, address, direct, thread, reply_to, content, card_id, message_id, state, replaces)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)`
+
+const cardPosts = `FROM outbox WHERE card_id = $1 AND card_id <> 0 AND replaces = 0 AND state <> 'failed' AND content->'card' IS NOT NULL`
+
+// Redraw replaces every message that shows a card, sent or still to be sent.
+func (tx *Tx) Redraw(id CardID, view chat.Card) error {
+	tx.exec(`INSERT INTO outbox (lane_id, address, direct, thread, reply_to, content, card_id, message_id, replaces)
+		SELECT lane_id, address, direct, thread, '', $2, card_id, '', id `+cardPosts+` RETURNING lane_id`, id, Content{Card: &view}).
+		Query(func(rows pgx.Rows) error {
+			lanes, err := pgx.CollectRows(rows, pgx.RowTo[LaneID])
+			tx.wakes = append(tx.wakes, lanes...)
+			return err
+		})
+	return tx.Flush()
+}
+
+// CardPosts lists where a card was or will be shown. MessageID is empty where it has not been sent yet.
+func (tx *Tx) CardPosts(id CardID) (posts []Outgoing, err error) {
+	tx.query(`SELECT id, address, direct, thread, message_id `+cardPosts, id).Query(func(rows pgx.Rows) (err error) {
+		posts, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (o Outgoing, err error) {
+			err = row.Scan(&o.ID, &o.Address, &o.Direct, &o.Thread, &o.MessageID)
+			return o, err
+		})
+		return err
+	})
+	err = tx.Flush()
+	return posts, err
+}
+
+const (
+	firstOutgoing = `FROM outbox WHERE lane_id = $1 AND state = 'pending' ORDER BY id LIMIT 1`
+	outboxDue     = `(SELECT due_at ` + firstOutgoing + `)`
+)
+
+// NextOutgoing returns the message whose turn it is on a lane, or nil.
+func (tx *Tx) NextOutgoing(claim *Claim) (*Outgoing, error) {
+	o, found := &Outgoing{}, false
+	tx.checkClaim(claim)
+	tx.query(`SELECT id, address, direct, thread, reply_to, content, card_id, replaces <> 0,
+			CASE WHEN replaces > 0 THEN (SELECT message_id FROM outbox WHERE id = o.replaces) ELSE '' END,
+			replaces > 0 AND EXISTS (SELECT FROM outbox WHERE card_id = o.card_id AND card_id <> 0 AND replaces = o.replaces AND id > o.id),
+			parts_sent, attempts, created_at
+		FROM (SELECT * `+firstOutgoing+`) o WHERE due_at <= clock_timestamp()`, claim.Lane).
+		QueryRow(optional(&found, &o.ID, &o.Address, &o.Direct, &o.Thread, &o.ReplyTo, &o.Content, &o.CardID, &o.Edit,
+			&o.MessageID, &o.Superseded, &o.PartsSent, &o.Attempts, &o.CreatedAt))
+	if err := tx.Flush(); err != nil || !found {
+		return nil, err
+	}
+	return o, nil
+}
+
+// SentPart records how many parts of a long message have gone.
+func (tx *Tx) SentPart(o *Outgoing) {
+	tx.exec(`UPDATE outbox SET parts_sent = $2 WHERE id = $1`, o.ID, o.PartsSent)
+}
+
+// Sent records that all of a message has gone.
+func (tx *Tx) Sent(o *Outgoing) {
+	tx.exec(`UPDATE outbox SET state = 'sent', message_id = $2 WHERE id = $1`, o.ID, o.MessageID)
+}
+
+// SendLater holds back a message, and those behind it, after a failed attempt.
+func (tx *Tx) SendLater(o *Outgoing, wait time.Duration, cause error) {
+	tx.exec(`UPDATE outbox SET attempts = attempts + 1, due_at = now() + $2::interval, error = $3 WHERE id = $1`, o.ID, wait, Clean(cause.Error()))
+	tx.wakeAt(o.lane(), time.Now().Add(wait))
+}
+
+// SendFailed gives a message up. A card whose attachment is given up is not shown there without it.
+func (tx *Tx) SendFailed(o *Outgoing, cause error) {
+	tx.exec(`UPDATE outbox SET state = 'failed', error = $2
+		WHERE lane_id = $3 AND state = 'pending' AND (id = $1 OR card_id = $4 AND card_id <> 0 AND NOT $5)`,
+		o.ID, Clean(cause.Error()), o.lane(), o.CardID, o.Edit)
+}

@@ -1,0 +1,151 @@
+package storage
+
+import (
+	"time"
+
+	"deputy/core/chat"
+)
+
+// Trigger is what started a run.
+type Trigger string
+
+const (
+	// ByMessage has the model answer a message.
+	ByMessage Trigger = "message"
+	// ByCommand makes one call and shows its result, with no model.
+	ByCommand Trigger = "command"
+	// ByAskingAgain repeats a call whose card expired, and then lets the model go on.
+	ByAskingAgain Trigger = "again"
+	// ByReset does no work: it marks where the conversation's history begins.
+	ByReset Trigger = "reset"
+)
+
+// RunState is how far a run has come. It stays Pending until its first commit.
+type RunState string
+
+// A Waiting run lets later ones pass, and a Retrying one does not.
+const (
+	Pending   RunState = "pending"
+	Running   RunState = "running"
+	Waiting   RunState = "waiting"
+	Retrying  RunState = "retrying"
+	Done      RunState = "done"
+	Failed    RunState = "failed"
+	Cancelled RunState = "cancelled"
+)
+
+// Run is the durable work on one trigger.
+type Run struct {
+	ID             RunID
+	WorkspaceID    WorkspaceID
+	LaneID         LaneID
+	ConversationID ConversationID
+	BotID          BotID
+	// ChannelID, Direct, Thread and ReplyTo are the reply address.
+	ChannelID   ChannelID
+	Direct      bool
+	Thread      string
+	ReplyTo     string
+	Trigger     Trigger
+	MessageID   int64
+	RequesterID PersonID
+	// Account is the requester's, whose current authority applies.
+	Account chat.Account
+	// Language is that of the gateway's own sentences in this run.
+	Language string
+	State    RunState
+	// Attempts counts the failures of the current model call.
+	Attempts                  int
+	InputTokens, OutputTokens int64
+	FinishedAt                *time.Time
+}
+
+// NewRun returns a pending run for a person in a seat.
+func NewRun(seat *Seat, requester *Person, to Target, trigger Trigger) *Run {
+	conversation := seat.Scope().Conversation(to.Thread)
+	return &Run{
+		LaneID: conversation.Lane(), ConversationID: conversation, BotID: seat.Bot.ID, ChannelID: seat.Channel.ID,
+		Direct: to.Direct, Thread: to.Thread, ReplyTo: to.ReplyTo, Trigger: trigger,
+		RequesterID: requester.ID, Account: requester.Account, State: Pending,
+	}
+}
+
+// Scope is the audience of all that the run reads and writes.
+func (r *Run) Scope() Scope { return Scope{Bot: r.BotID, Channel: r.ChannelID} }
+
+// AddRun stores a run whose message is stored, and sets its ID.
+func (tx *Tx) AddRun(run *Run) error {
+	run.WorkspaceID = tx.store.workspace
+	if run.Trigger == ByReset {
+		now := time.Now()
+		run.State, run.FinishedAt = Done, &now
+		tx.exec(`DELETE FROM conversations WHERE id = $1`, run.ConversationID)
+	} else {
+		tx.Wake(run.LaneID)
+	}
+	return tx.write().Create(run).Error
+}
+
+// Run returns a run.
+func (tx *Tx) Run(id RunID) (*Run, error) {
+	run := &Run{}
+	return run, tx.read().Take(run, "id = ?", id).Error
+}
+
+// ReplyTo returns where the run's messages go now.
+func (tx *Tx) ReplyTo(run *Run) (Target, error) {
+	channel, err := tx.Channel(run.ChannelID)
+	if err != nil {
+		return Target{}, err
+	}
+	return Target{Address: channel.Address, Direct: run.Direct, Thread: run.Thread, ReplyTo: run.ReplyTo}, nil
+}
+
+// OpenRuns lists a conversation's unfinished runs, oldest first.
+func (tx *Tx) OpenRuns(id ConversationID) (runs []Run, err error) {
+	err = tx.read().Where("lane_id = ? AND (state IN ('pending', 'running', 'retrying') OR state = 'waiting')", id.Lane()).Order("id").Find(&runs).Error
+	return runs, err
+}
+
+// CheckRun fails the transaction with ErrEnded if someone has stopped the run.
+func (tx *Tx) CheckRun(run *Run) { tx.query(`SELECT check_run($1)`, run.ID) }
+
+const saveRun = `UPDATE runs SET state = $2, attempts = $3, input_tokens = $4, output_tokens = $5, `
+
+// Proceed records that a run is at work.
+func (tx *Tx) Proceed(run *Run) {
+	tx.exec(saveRun+`due_at = now() WHERE id = $1`, run.ID, Running, 0, run.InputTokens, run.OutputTokens)
+}
+
+// Retry sets a run aside, and those behind it, after one more failed attempt.
+func (tx *Tx) Retry(run *Run, wait time.Duration) {
+	tx.exec(saveRun+`due_at = now() + $6::interval WHERE id = $1`, run.ID, Retrying, run.Attempts+1, run.InputTokens, run.OutputTokens, wait)
+	tx.wakeAt(run.LaneID, time.Now().Add(wait))
+}
+
+// Park has a run wait until one of its cards is decided or expires.
+func (tx *Tx) Park(run *Run) {
+	tx.exec(`UPDATE runs SET state = 'waiting', due_at = (
+			SELECT coalesce(min(CASE cards.state WHEN 'open' THEN expires_at ELSE now() END), now())
+			FROM calls JOIN cards ON call_id = calls.id AND call_id <> 0 WHERE calls.run_id = $1 AND calls.state = 'asked')
+		WHERE id = $1`, run.ID)
+}
+
+// Resume has a run look at its cards again. The caller has locked the run's lane.
+func (tx *Tx) Resume(run *Run) {
+	tx.exec(`UPDATE runs SET due_at = now() WHERE id = $1 AND state = 'waiting'`, run.ID)
+	tx.Wake(run.LaneID)
+}
+
+// Finish ends a run as Done, Failed or Cancelled.
+func (tx *Tx) Finish(run *Run, state RunState) {
+	tx.exec(saveRun+`finished_at = now() WHERE id = $1`, run.ID, state, run.Attempts, run.InputTokens, run.OutputTokens)
+}
+
+// Settled reports whether a conversation has no run to work on and nothing to send.
+func (tx *Tx) Settled(id ConversationID, to Target) (settled bool, err error) {
+	tx.query(`SELECT NOT EXISTS (SELECT FROM lanes WHERE id IN ($1, $2) AND (node_id IS NOT NULL OR due_at <= now()))
+		AND NOT EXISTS (SELECT `+firstQueued+`)`, id.Lane(), to.lane()).QueryRow(into(&settled))
+	err = tx.Flush()
+	return settled, err
+}

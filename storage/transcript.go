@@ -1,0 +1,147 @@
+package storage
+
+import (
+	"github.com/jackc/pgx/v5"
+
+	"deputy/core/model"
+	"deputy/core/tool"
+)
+
+// Step is one turn of a run's transcript, which only grows.
+type Step struct {
+	// Briefing is what the gateway told the model with this turn. Other runs do not see it.
+	Briefing string
+	Message  model.Message
+	Labels
+}
+
+// Exchange is a finished run as later runs see it.
+type Exchange struct {
+	RunID     RunID
+	Trigger   Trigger
+	State     RunState
+	MessageID int64
+	Messages  []model.Message
+}
+
+// CallState is how far a call has come.
+type CallState string
+
+// A call is Started, durably, before it is sent anywhere.
+const (
+	Proposed CallState = "proposed"
+	Asked    CallState = "asked"
+	Started  CallState = "started"
+	Finished CallState = "finished"
+)
+
+// Call is one use of a tool.
+type Call struct {
+	ID    int64
+	RunID RunID
+	// Step is the index of the step that made the call, or NoStep.
+	Step       int
+	ProviderID string
+	Tool       string
+	// Arguments is the model's text until the call has been checked, and from then on exactly what runs.
+	Arguments string
+	State     CallState
+	Result    *tool.Result `gorm:"serializer:json"`
+}
+
+// Finish gives the call its result. SaveCall stores that.
+func (c *Call) Finish(result tool.Result) { c.State, c.Result = Finished, &result }
+
+// NoStep marks a call that a person made.
+const NoStep = -1
+
+// Work is a run with all that it needs to go on.
+type Work struct {
+	Run
+	// Message is the one that started the run.
+	Message Message
+	Steps   []Step
+	Calls   []*Call
+	// History is the conversation's last finished runs before this one, newest first.
+	History []Exchange
+	// HasMemories and OthersWaiting save a plain message from looking for either.
+	HasMemories, OthersWaiting bool
+}
+
+const (
+	firstQueued  = `FROM runs WHERE lane_id = $1 AND state IN ('pending', 'running', 'retrying') ORDER BY id LIMIT 1`
+	firstWaiting = `FROM runs WHERE lane_id = $1 AND state = 'waiting' ORDER BY due_at LIMIT 1`
+	runsDue      = `least((SELECT due_at ` + firstQueued + `), (SELECT due_at ` + firstWaiting + `))`
+	nextRun      = `(SELECT * FROM ((SELECT * ` + firstWaiting + `) UNION ALL (SELECT * ` + firstQueued + `)) firsts
+		WHERE due_at <= clock_timestamp() ORDER BY id LIMIT 1)`
+)
+
+// NextWork returns the run whose turn it is on a lane, with up to history earlier ones, or nil.
+func (tx *Tx) NextWork(claim *Claim, history int) (*Work, error) {
+	w, found := &Work{Run: Run{LaneID: claim.Lane}}, false
+	tx.checkClaim(claim)
+	tx.query(`SELECT r.id, r.conversation_id, r.bot_id, r.channel_id, r.direct, r.thread, r.reply_to, r.trigger, r.message_id,
+			r.requester_id, r.account, r.language, r.state, r.attempts, r.input_tokens, r.output_tokens, m.author_name, m.text, m.outside, m.local_only,
+			EXISTS (SELECT FROM memories WHERE bot_id = r.bot_id AND channel_id = r.channel_id),
+			EXISTS (SELECT FROM runs WHERE lane_id = $1 AND state = 'waiting' AND id <> r.id),
+			ARRAY(SELECT (h.id, h.trigger, h.state, h.message_id, ARRAY(SELECT message FROM steps WHERE run_id = h.id ORDER BY seq))
+				FROM runs h WHERE h.conversation_id = r.conversation_id AND h.finished_at IS NOT NULL AND h.id < r.id AND h.trigger <> 'command'
+				ORDER BY h.id DESC LIMIT $2)
+		FROM `+nextRun+` r JOIN messages m ON m.id = r.message_id`, claim.Lane, history).
+		QueryRow(optional(&found, &w.ID, &w.ConversationID, &w.BotID, &w.ChannelID, &w.Direct, &w.Thread, &w.ReplyTo, &w.Trigger, &w.MessageID,
+			&w.RequesterID, &w.Account, &w.Language, &w.State, &w.Attempts, &w.InputTokens, &w.OutputTokens,
+			&w.Message.AuthorName, &w.Message.Text, &w.Message.Outside, &w.Message.LocalOnly, &w.HasMemories, &w.OthersWaiting, &w.History))
+	if err := tx.Flush(); err != nil || !found {
+		return nil, err
+	}
+	w.Message.AuthorID, w.Message.ChannelID = w.RequesterID, w.ChannelID
+	if w.State == Pending && w.Trigger == ByMessage {
+		return w, nil
+	}
+	tx.query(`SELECT briefing, message, author_id, channel_id, outside, local_only FROM steps WHERE run_id = $1 ORDER BY seq`, w.ID).
+		Query(func(rows pgx.Rows) (err error) {
+			w.Steps, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Step])
+			return err
+		})
+	var err error
+	w.Calls, err = tx.Calls(w.ID)
+	return w, err
+}
+
+// NextRun returns only the run whose turn it is on a lane, or nil.
+func (tx *Tx) NextRun(claim *Claim) (run *Run, err error) {
+	err = tx.read().Raw(`SELECT * FROM `+nextRun+` r`, claim.Lane).Scan(&run).Error
+	return run, err
+}
+
+// AddSteps appends to a run's transcript, which has from steps so far.
+func (tx *Tx) AddSteps(run RunID, from int, steps []Step) {
+	for i, step := range steps {
+		tx.exec(`INSERT INTO steps (run_id, seq, briefing, message, author_id, channel_id, outside, local_only) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			run, from+i, step.Briefing, step.Message, step.AuthorID, step.ChannelID, step.Outside, step.LocalOnly)
+	}
+}
+
+// AddCall stores a Proposed call. Its ID is set by the commit.
+func (tx *Tx) AddCall(call *Call) {
+	call.State = Proposed
+	tx.exec(`INSERT INTO calls (run_id, step, provider_id, tool, arguments, state) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`,
+		call.RunID, call.Step, Clean(call.ProviderID), Clean(call.Tool), Clean(call.Arguments), call.State).QueryRow(into(&call.ID))
+}
+
+// SaveCall stores a call's arguments, state and result.
+func (tx *Tx) SaveCall(call *Call) {
+	tx.exec(`UPDATE calls SET arguments = $2, state = $3, result = $4 WHERE id = $1`, call.ID, Clean(call.Arguments), call.State, call.Result)
+}
+
+// Call returns a call.
+func (tx *Tx) Call(id int64) (*Call, error) {
+	call := &Call{}
+	return call, tx.read().Take(call, "id = ?", id).Error
+}
+
+// Calls lists a run's calls in order.
+func (tx *Tx) Calls(run RunID) (calls []*Call, err error) {
+	err = tx.read().Where("run_id = ?", run).Order("id").Find(&calls).Error
+	return calls, err
+}

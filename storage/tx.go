@@ -1,0 +1,209 @@
+package storage
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/riverqueue/river"
+	"gorm.io/gorm"
+)
+
+var (
+	// ErrNotFound means that there is no such row.
+	ErrNotFound = gorm.ErrRecordNotFound
+	// ErrFenced means that the lane has passed to another owner, and nothing was written.
+	ErrFenced = errors.New("the lane has another owner")
+	// ErrEnded means that the run was ended from outside, and nothing was written.
+	ErrEnded = errors.New("the run has ended")
+
+	errStale = errors.New("the directory has changed")
+)
+
+const (
+	transactionLife = 2 * time.Minute
+	maxRepeats      = 20
+)
+
+// Tx is a transaction. Its methods that return no error only queue a statement: queued statements
+// travel together, before the next read or with the commit, and their errors surface there.
+// A transaction that queues everything costs one round trip.
+type Tx struct {
+	ctx    context.Context
+	store  *Store
+	conn   *sql.Conn
+	begun  *sql.Tx
+	queued *pgx.Batch
+	wrote  bool
+	view   directoryView
+	wakes  []LaneID
+	jobs   []river.InsertManyParams
+	after  []func()
+}
+
+// Do runs work in a transaction. It runs work again after a conflict or when the directory changed
+// meanwhile, so work must have no effect outside tx. Once begun, it is not interrupted by ctx.
+func (s *Store) Do(ctx context.Context, work func(tx *Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionLife)
+	defer cancel()
+	for repeats := 0; ; repeats++ {
+		tx := &Tx{ctx: ctx, store: s, queued: &pgx.Batch{}}
+		err := tx.attempt(work)
+		if err == nil {
+			for _, committed := range tx.after {
+				committed()
+			}
+			return nil
+		}
+		var again bool
+		var failure *pgconn.PgError
+		if errors.As(err, &failure) {
+			switch failure.Code {
+			case "DP001":
+				return ErrFenced
+			case "DP003":
+				return ErrEnded
+			case "40P01", "23505": // a deadlock; another transaction inserted the same row first
+				again = true
+			}
+		}
+		// Any failure, a refusal included, may rest on an outdated directory.
+		if tx.view.shared != nil {
+			current, refreshErr := s.refresh(ctx)
+			again = again || refreshErr == nil && current.revision != tx.view.shared.revision
+		}
+		if !again || repeats == maxRepeats {
+			return err
+		}
+	}
+}
+
+// Get is Do for work that yields a value.
+func Get[T any](ctx context.Context, s *Store, work func(tx *Tx) (T, error)) (value T, err error) {
+	err = s.Do(ctx, func(tx *Tx) error {
+		value, err = work(tx)
+		return err
+	})
+	return value, err
+}
+
+func (tx *Tx) attempt(work func(tx *Tx) error) (err error) {
+	if tx.conn, err = tx.store.pool.Conn(tx.ctx); err != nil {
+		return err
+	}
+	defer func() {
+		if tx.begun != nil {
+			_ = tx.begun.Rollback() // Does nothing after a commit.
+		}
+		_ = tx.conn.Close()
+	}()
+	if err := work(tx); err != nil {
+		return err
+	}
+	tx.checkDirectory()
+	tx.claimLanes()
+	if tx.begun == nil && len(tx.jobs) == 0 {
+		return tx.send() // Postgres runs a pipeline as one transaction.
+	}
+	tx.wrote = true
+	if err := tx.Flush(); err != nil {
+		return err
+	}
+	if len(tx.jobs) > 0 {
+		if _, err := tx.store.jobs.InsertManyTx(tx.ctx, tx.begun, tx.jobs); err != nil {
+			return err
+		}
+	}
+	return tx.begun.Commit()
+}
+
+// AfterCommit has committed called once the transaction has committed.
+func (tx *Tx) AfterCommit(committed func()) { tx.after = append(tx.after, committed) }
+
+// Flush sends the queued statements without committing them.
+func (tx *Tx) Flush() (err error) {
+	if tx.wrote && tx.begun == nil {
+		if tx.begun, err = tx.conn.BeginTx(tx.ctx, nil); err != nil {
+			return err
+		}
+	}
+	return tx.send()
+}
+
+func (tx *Tx) send() error {
+	batch := tx.queued
+	if batch.Len() == 0 {
+		return nil
+	}
+	tx.queued = &pgx.Batch{}
+	return tx.conn.Raw(func(conn any) error {
+		return conn.(*stdlib.Conn).Conn().SendBatch(tx.ctx, batch).Close()
+	})
+}
+
+// query queues a statement that changes and locks nothing.
+func (tx *Tx) query(statement string, args ...any) *pgx.QueuedQuery {
+	return tx.queued.Queue(statement, args...)
+}
+
+// exec queues a statement that writes or locks.
+func (tx *Tx) exec(statement string, args ...any) *pgx.QueuedQuery {
+	tx.wrote = true
+	return tx.query(statement, args...)
+}
+
+// read returns GORM on this transaction, with all that was queued in effect.
+func (tx *Tx) read() *gorm.DB {
+	err := tx.Flush()
+	db := tx.store.orm.WithContext(tx.ctx)
+	db.Statement.ConnPool = tx.conn
+	if tx.begun != nil {
+		db.Statement.ConnPool = tx.begun
+	}
+	_ = db.AddError(err) // GORM then runs nothing and reports it.
+	return db
+}
+
+// write is read for statements that write or lock.
+func (tx *Tx) write() *gorm.DB {
+	tx.wrote = true
+	return tx.read()
+}
+
+// into scans a statement's one row.
+func into(values ...any) func(pgx.Row) error {
+	return func(row pgx.Row) error { return row.Scan(values...) }
+}
+
+// optional scans a row that need not exist, and says whether it did.
+func optional(found *bool, values ...any) func(pgx.Row) error {
+	return func(row pgx.Row) error {
+		err := row.Scan(values...)
+		if *found = err == nil; errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		}
+		return err
+	}
+}
+
+// Clean replaces what Postgres refuses in text: NUL and invalid UTF-8.
+func Clean(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func digestOf[T any](value T) (string, error) {
+	encoded, err := json.Marshal(value)
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:]), err
+}

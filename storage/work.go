@@ -1,0 +1,106 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+)
+
+// start gives the claim a worker, unless it has one.
+func (l *life) start(claim Claim) {
+	worker := l.node.workers[claim.Lane.kind()]
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if worker == nil || l.working[claim] || l.ctx.Err() != nil {
+		return
+	}
+	if len(l.working) == 0 {
+		l.idle = make(chan struct{})
+	}
+	l.working[claim] = true
+	go func() {
+		l.work(worker, claim)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if delete(l.working, claim); len(l.working) == 0 {
+			close(l.idle)
+		}
+	}()
+}
+
+func (l *life) work(worker Worker, claim Claim) {
+	for !claim.released {
+		err := recovered(func() error { return worker(l.ctx, &claim) })
+		if errors.Is(err, ErrFenced) || l.ctx.Err() != nil {
+			return
+		}
+		if err == nil {
+			claim.failures = 0
+			continue
+		}
+		slog.Warn("work failed and will be tried again", "lane", claim.Lane, "error", err)
+		Pause(l.ctx, 100*time.Millisecond<<min(claim.failures, 6))
+		claim.failures++
+	}
+}
+
+// wait returns when no worker is left or ctx ends.
+func (l *life) wait(ctx context.Context) {
+	l.mu.Lock()
+	idle := l.idle
+	l.mu.Unlock()
+	if idle != nil {
+		select {
+		case <-idle:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// recovered turns a panic in work into an error, so that one bad input cannot end the process at every start.
+func recovered(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
+}
+
+// Alone runs work on one node at a time. It waits for the lane, and calls work again whenever
+// the lane was lost and has been regained. It returns when ctx ends or work returns by itself.
+func (n *Node) Alone(ctx context.Context, lane LaneID, work func(ctx context.Context)) {
+	for ok := true; ok; ok = Pause(ctx, heartbeat/2) {
+		l, claim, claimed := n.current(), Claim{Lane: lane}, false
+		if l == nil {
+			continue
+		}
+		err := n.store.Do(ctx, func(tx *Tx) error {
+			tx.exec(`INSERT INTO lanes AS l (id, node_id, fence)
+				SELECT $1::text, $2, 1 WHERE NOT EXISTS (SELECT FROM lanes WHERE id = $1 AND node_id <> $2)
+				ON CONFLICT (id) DO UPDATE SET node_id = $2, fence = l.fence + 1 WHERE coalesce(l.node_id, $2) = $2
+				RETURNING fence`, lane, l.id).QueryRow(optional(&claimed, &claim.fence))
+			return nil
+		})
+		if err != nil || !claimed {
+			continue
+		}
+		held, release := context.WithCancel(ctx)
+		unhook := context.AfterFunc(l.ctx, release)
+		work(held)
+		unhook()
+		release()
+		if l.ctx.Err() == nil {
+			// If this fails, the lane is freed when the node ends.
+			_ = n.store.Do(l.ctx, func(tx *Tx) error {
+				tx.Hold(&claim)
+				tx.Release(&claim)
+				return nil
+			})
+			return
+		}
+	}
+}
