@@ -26,14 +26,14 @@ const (
 
 // Audit is a row of the audit trail.
 type Audit struct {
-	ID        int64
-	At        time.Time
-	Kind      AuditKind
-	BotID     BotID
-	ChannelID ChannelID
-	PersonID  PersonID
-	RunID     RunID
-	Detail    Detail `gorm:"column:payload;serializer:json"`
+	ID        int64     `json:"id"`
+	At        time.Time `json:"at"`
+	Kind      AuditKind `json:"kind"`
+	BotID     BotID     `json:"bot,omitempty"`
+	ChannelID ChannelID `json:"channel,omitempty"`
+	PersonID  PersonID  `json:"person,omitempty"`
+	RunID     RunID     `json:"run,omitempty"`
+	Detail    Detail    `json:"detail" gorm:"column:payload;serializer:json"`
 }
 
 // Detail is the part of an audit row that can be erased.

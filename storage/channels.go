@@ -135,7 +135,8 @@ func (tx *Tx) ChannelAt(address chat.Address) (*Channel, error) {
 		if err := tx.Flush(); err != nil || !found {
 			return nil, err
 		}
-		return cached(tx, c.ID, func() (*Channel, error) { return c, nil })
+		tx.keepChannel(c)
+		return c, nil
 	})
 }
 
@@ -151,9 +152,8 @@ func (tx *Tx) EnsureChannel(address chat.Address, name string) (*Channel, error)
 	if err := tx.Flush(); err != nil {
 		return nil, err
 	}
-	return cached(tx, address, func() (*Channel, error) {
-		return cached(tx, c.ID, func() (*Channel, error) { return c, nil })
-	})
+	tx.keepChannel(c)
+	return c, nil
 }
 
 // Channels lists every channel that has a row.
@@ -169,6 +169,18 @@ func (tx *Tx) SaveChannel(c Channel) error {
 	}
 	tx.exec(`UPDATE channels SET name = $2, enabled = $3, disabled = $4 WHERE id = $1`, c.ID, c.Name, c.Enabled, c.Disabled)
 	return nil
+}
+
+// NameChannel gives a name to a channel that has none, as when the config declared it.
+// A name decides nothing, so other nodes' caches may lack it for a while.
+func (tx *Tx) NameChannel(c Channel) {
+	tx.exec(`UPDATE channels SET name = $2 WHERE id = $1 AND name = ''`, c.ID, c.Name)
+	tx.keepChannel(&c)
+}
+
+func (tx *Tx) keepChannel(c *Channel) {
+	tx.keep(c.ID, c)
+	tx.keep(c.Address, c)
 }
 
 // Seat returns how a channel is served, or nil if it is not. The channel need not have a row.

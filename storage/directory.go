@@ -54,13 +54,20 @@ func cached[K comparable, V any](tx *Tx, key K, load func() (*V, error)) (*V, er
 		return entry.(*V), nil
 	}
 	entry, err := load()
-	if err == nil && entry != nil && !tx.view.changed {
-		if tx.view.loaded == nil {
-			tx.view.loaded = map[any]any{}
-		}
-		tx.view.loaded[key] = entry
+	if err == nil && entry != nil {
+		tx.keep(key, entry)
 	}
 	return entry, err
+}
+
+func (tx *Tx) keep(key, entry any) {
+	if tx.view.changed {
+		return
+	}
+	if tx.view.loaded == nil {
+		tx.view.loaded = map[any]any{}
+	}
+	tx.view.loaded[key] = entry
 }
 
 // changeDirectory precedes any change that could outdate a cached entry. It makes such changes take turns.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"time"
 )
 
@@ -73,6 +74,9 @@ func recovered(work func() error) (err error) {
 // Alone runs work on one node at a time. It waits for the lane, and calls work again whenever
 // the lane was lost and has been regained. It returns when ctx ends or work returns by itself.
 func (n *Node) Alone(ctx context.Context, lane LaneID, work func(ctx context.Context)) {
+	standBy := sync.OnceFunc(func() {
+		slog.Warn("another Deputy on this database is doing this; standing by to take over", "lane", lane)
+	})
 	for ok := true; ok; ok = Pause(ctx, heartbeat/2) {
 		l, claim, claimed := n.current(), Claim{Lane: lane}, false
 		if l == nil {
@@ -85,7 +89,11 @@ func (n *Node) Alone(ctx context.Context, lane LaneID, work func(ctx context.Con
 				RETURNING fence`, lane, l.id).QueryRow(optional(&claimed, &claim.fence))
 			return nil
 		})
-		if err != nil || !claimed {
+		if err != nil {
+			continue
+		}
+		if !claimed {
+			standBy()
 			continue
 		}
 		held, release := context.WithCancel(ctx)

@@ -46,7 +46,7 @@ type Adapter struct {
 // New returns an adapter that reads lines from in and writes to out. It reads nothing until Listen.
 func New(in io.Reader, out io.Writer) *Adapter {
 	a := &Adapter{
-		user:    chat.User{ID: Local, Name: userName()},
+		user:    chat.User{ID: Local, Name: UserName()},
 		process: rand.Text(),
 		in:      in,
 		lines:   make(chan line),
@@ -58,7 +58,8 @@ func New(in io.Reader, out io.Writer) *Adapter {
 	return a
 }
 
-func userName() string {
+// UserName is what the person at the keyboard is called.
+func UserName() string {
 	if current, err := user.Current(); err == nil {
 		return cmp.Or(current.Username, Local)
 	}

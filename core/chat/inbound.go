@@ -18,6 +18,9 @@ const (
 	Terminal Platform = "terminal"
 )
 
+// Known reports whether the platform has an adapter.
+func (p Platform) Known() bool { return p == Slack || p == Telegram || p == Discord || p == Terminal }
+
 // Connection is the name, under platforms in the config, of one bot account on a platform.
 type Connection string
 

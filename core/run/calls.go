@@ -75,9 +75,12 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 		if err := reads.Wait(); err != nil {
 			return false, err
 		}
-		if own != nil {
+		switch {
+		case call.State == storage.Proposed && withdrawn(calls[:i]):
+			call.Finish(tool.Failure(tool.Withdrawn, "The request was withdrawn or replaced, and the call did not run."))
+		case own != nil:
 			err = t.useOwn(ctx, own, call)
-		} else {
+		default:
 			err = t.pass(ctx, call, t.inDoubt(call), behind(calls[:i], call))
 		}
 		if err != nil {

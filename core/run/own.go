@@ -70,7 +70,7 @@ func (t *turn) useOwn(ctx context.Context, own *ownTool, call *storage.Call) err
 	})
 }
 
-func success[T any](data T) tool.Result { return tool.Result{OK: true, Data: []byte(encode(data))} }
+func success[T any](data T) tool.Result { return tool.Result{OK: true, Data: tool.Encode(data)} }
 
 // note is a memory as a model sees it.
 type note struct {

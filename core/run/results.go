@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"deputy/core/model"
 	"deputy/core/say"
@@ -13,16 +12,7 @@ import (
 	"deputy/storage"
 )
 
-// encode gives JSON without the escapes that are meant for HTML, which cost tokens and mean nothing here.
-func encode[T any](value T) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return encode(tool.Failure(tool.Failed, "The result was not valid JSON."))
-	}
-	return strings.TrimSuffix(text.String(), "\n")
-}
+func encode[T any](value T) string { return string(tool.Encode(value)) }
 
 // addResults tells the model how its calls ended.
 func (t *turn) addResults(calls []*storage.Call) {

@@ -14,8 +14,11 @@ import (
 // Lang is a language to speak in. The zero Lang is English.
 type Lang string
 
-// F formats a sentence, which is given in English.
-func (l Lang) F(format string, args ...any) string { return fmt.Sprintf(format, args...) }
+// T returns a sentence, which is given in English.
+func (l Lang) T(sentence string) string { return sentence }
+
+// F is T for a sentence with fmt's verbs in it.
+func (l Lang) F(format string, args ...any) string { return fmt.Sprintf(l.T(format), args...) }
 
 // Error is a refusal or a mistake whose wording is meant for the person who asked.
 type Error struct {

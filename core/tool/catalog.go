@@ -35,6 +35,22 @@ func New(name string, spec Spec, resource Resource) (*Tool, error) {
 	return t, nil
 }
 
+// Usage lists the tool's arguments as they are typed after /run, the required ones first.
+func (t *Tool) Usage() (words []string) {
+	if t.Spec.Schema == nil {
+		return nil
+	}
+	for _, name := range t.Spec.Schema.Required {
+		words = append(words, name+"=…")
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Spec.Schema.Properties)) {
+		if !slices.Contains(t.Spec.Schema.Required, name) {
+			words = append(words, "["+name+"=…]")
+		}
+	}
+	return words
+}
+
 // word is a resource's name, or a part of a tool's between dots.
 var word = regexp.MustCompile(`^[\pL\pN_-]+$`)
 

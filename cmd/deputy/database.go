@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"deputy/cmd/internal/config"
+	"deputy/storage"
+	"deputy/storage/private"
+)
+
+// database is the store with the private server under it, if there is one.
+type database struct {
+	*storage.Store
+	server *private.Server
+}
+
+func (a *app) openDatabase(ctx context.Context, c *config.Config) (db database, err error) {
+	url := c.Database
+	if url == "" {
+		if db.server, err = private.Open(ctx, a.dataDir); err != nil {
+			return db, err
+		}
+		url = db.server.URL()
+	}
+	if db.Store, err = storage.Open(ctx, url); err != nil {
+		return db, errors.Join(err, db.close())
+	}
+	return db, nil
+}
+
+// keepUp restarts the private server if it dies, until ctx ends.
+func (db database) keepUp(ctx context.Context) {
+	for db.server != nil && storage.Pause(ctx, 2*time.Second) {
+		if db.Ping(ctx) == nil {
+			continue
+		}
+		if err := db.server.Ensure(ctx); err != nil && ctx.Err() == nil {
+			slog.Error("could not restart the private Postgres", "error", err)
+		}
+	}
+}
+
+func (db database) close() (err error) {
+	if db.Store != nil {
+		err = db.Close()
+	}
+	if db.server != nil {
+		err = errors.Join(err, db.server.Close())
+	}
+	return err
+}

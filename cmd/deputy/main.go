@@ -1,0 +1,114 @@
+// Deputy puts AI bots to work in Slack, Telegram and Discord.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	_ "time/tzdata" // Zones work on a machine that has none installed.
+
+	"github.com/spf13/cobra"
+
+	"deputy/cmd/internal/config"
+)
+
+// app holds the flags that every command takes.
+type app struct {
+	configPath string
+	dataDir    string
+}
+
+func main() {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	if err := root().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func root() *cobra.Command {
+	a := &app{}
+	serve := a.serveCommand()
+	root := &cobra.Command{
+		Use:           "deputy",
+		Short:         "Put AI bots to work in Slack, Telegram and Discord",
+		Long:          "Deputy puts AI bots to work in Slack, Telegram and Discord. With no command it serves.",
+		RunE:          serve.RunE,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVar(&a.configPath, "config", "", "config `FILE` (default: deputy.yaml here or in the data directory, if there is one)")
+	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", defaultDataDir(), "`DIR` for the private database and the bots' files")
+	root.AddCommand(serve, a.checkCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(),
+		a.enableCommand(), a.disableCommand(), a.pairCommand(), a.unpairCommand(), a.auditCommand())
+	return root
+}
+
+func defaultDataDir() string {
+	if base := os.Getenv("XDG_DATA_HOME"); base != "" {
+		return filepath.Join(base, "deputy")
+	}
+	home, _ := os.UserHomeDir() // With no home it is relative to the working folder.
+	return filepath.Join(home, ".local", "share", "deputy")
+}
+
+// load reads the config. An offline one is for commands that call no platform, model or resource.
+func (a *app) load(offline bool) (*config.Config, error) {
+	dataDir, err := filepath.Abs(a.dataDir)
+	if err != nil {
+		return nil, err
+	}
+	a.dataDir = dataDir
+	for _, path := range []string{"deputy.yaml", filepath.Join(dataDir, "deputy.yaml")} {
+		if _, err := os.Stat(path); err == nil && a.configPath == "" {
+			a.configPath = path
+		}
+	}
+	return config.Load(config.Source{Path: a.configPath, DataDir: dataDir, Offline: offline})
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "check [FILE]",
+		Short:   "Find the mistakes in a config, without connecting to anything",
+		Example: "  deputy check\n  deputy check staging.yaml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				a.configPath = args[0]
+			}
+			c, err := a.load(false)
+			if err != nil {
+				return err
+			}
+			w, err := wire(c, nil)
+			if err == nil {
+				err = w.unusable()
+			}
+			if err != nil {
+				return err
+			}
+			printNotes(c)
+			if c.Path == "" {
+				fmt.Print("There is no config file, and the environment is fine")
+			} else {
+				fmt.Print(c.Path, " is fine")
+			}
+			fmt.Printf(" (platforms: %d, models: %d, bots: %d, tools: %d, channels: %d).\n",
+				len(c.Platforms), len(c.Models), len(c.Bots), len(c.Catalog.All()), len(c.Channels))
+			return nil
+		},
+	}
+}
+
+func printNotes(c *config.Config) {
+	for _, note := range c.Notes {
+		fmt.Println("Note:", note)
+	}
+}

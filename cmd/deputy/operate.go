@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"deputy/core/host"
+	"deputy/core/ops"
+	"deputy/core/say"
+	"deputy/storage"
+)
+
+// operate runs an operation on the database as the operator, whether or not a gateway is running on it.
+func operate[T any](ctx context.Context, a *app, work func(o ops.Ops) (T, error)) (result T, err error) {
+	c, err := a.load(true)
+	if err != nil {
+		return result, err
+	}
+	db, err := a.openDatabase(ctx, c)
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, db.close()) }()
+	h := host.New(db.Store, &host.Setup{Tools: c.Catalog, Timezone: c.Timezone})
+	return storage.Get(ctx, db.Store, func(tx *storage.Tx) (T, error) {
+		if bot, err := tx.BotNamed(""); bot == nil && err == nil {
+			return result, errors.New("no gateway has served from this database yet; start one first, or name its --config and --data-dir")
+		}
+		return work(ops.Ops{Tx: tx, Host: h, Actor: ops.Operator})
+	})
+}
+
+// tell is operate for an operation that answers with a sentence.
+func (a *app) tell(ctx context.Context, work func(o ops.Ops) (string, error)) error {
+	sentence, err := operate(ctx, a, work)
+	if err == nil {
+		fmt.Println(sentence)
+	}
+	return err
+}
+
+// list prints rows as JSON, or as a table of their cells.
+func list[T any](rows []T, asJSON bool, empty, header string, cells func(T) []string) error {
+	if asJSON {
+		encoder := json.NewEncoder(os.Stdout)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(append([]T{}, rows...))
+	}
+	if len(rows) == 0 {
+		fmt.Println(empty)
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, strings.ReplaceAll(header, " ", "\t"))
+	for _, row := range rows {
+		line := cells(row)
+		for i, cell := range line {
+			line[i] = say.Reveal(cell)
+		}
+		fmt.Fprintln(table, strings.Join(line, "\t"))
+	}
+	return table.Flush()
+}

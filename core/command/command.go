@@ -1,0 +1,165 @@
+// Package command is the chat commands. They need no model and cost no tokens. Each takes
+// effect in the transaction that stores its message, so once, and before any later message.
+package command
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"deputy/core/chat"
+	"deputy/core/ops"
+	"deputy/core/say"
+	"deputy/policy"
+	"deputy/storage"
+)
+
+// Call is one use of a command, by someone who is known.
+type Call struct {
+	ops.Ops
+	Name, Arguments string
+	Platform        chat.Platform
+	Mentions        []chat.User
+	Message         *storage.Message
+	// Here is where the command was typed, and where its answer goes.
+	Here    storage.Target
+	Channel *storage.Channel
+	// Seat is nil in a channel that is not served, where only an admin's commands get this far.
+	Seat *storage.Seat
+}
+
+type command struct {
+	chat.Command
+	// admin commands work in any channel, and the others only where their user is admitted.
+	admin bool
+	// run returns the answer in Markdown, or "" if it has arranged for another.
+	run func(c Call) (string, error)
+}
+
+func commands() []command {
+	entry := func(name, arguments, description string, admin bool, run func(Call) (string, error)) command {
+		return command{chat.Command{Name: name, Arguments: arguments, Description: description}, admin, run}
+	}
+	return []command{
+		entry("help", "", "List the commands", false, help),
+		entry("new", "", "Start afresh; notes are kept", false, reset),
+		entry("stop", "", "Cancel your requests in this conversation", false, stop),
+		entry("status", "", "Show the bot, its model and what it is doing", false, status),
+		entry("tools", "", "List the tools that you can use here", false, tools),
+		entry("run", "TOOL key=value…", "Call a tool yourself", false, runTool),
+		entry("approvals", "", "Show the open cards again", false, approvals),
+		entry("remember", "TEXT", "Keep a note in this channel", false, remember),
+		entry("memory", "[WORDS]", "List or search this channel's notes", false, listMemory),
+		entry("recall", "WORDS", "Search this channel's notes", false, listMemory),
+		entry("forget", "NUMBER", "Delete a note", false, forget),
+		entry("grant", "[TOOL [auto|ask|deny] [ARG=PATTERN]…]", "Give this channel a tool, or list its grants", true, grant),
+		entry("revoke", "TOOL", "Take a tool away from this channel", true, revoke),
+		entry("enable", "[all|read|none] [everyone] [bot=NAME]", "Let the bot work in this channel", true, enable),
+		entry("disable", "", "Stop the bot working in this channel", true, disable),
+		entry("pair", "[CODE|@person]", "Let a person in, or list who has asked", true, pair),
+		entry("unpair", "NAME|@person", "Shut a person out", true, unpair),
+		entry(Claim, "CODE", "Become the owner of a new gateway", true, claimed),
+	}
+}
+
+// Claim is the one command for strangers. Admission handles it while the gateway has no owner.
+const Claim = "claim"
+
+// Menu lists the commands for a platform's own menu.
+func Menu() (menu []chat.Command) {
+	for _, c := range commands() {
+		menu = append(menu, c.Command)
+	}
+	return menu
+}
+
+func find(name string) (command, bool) {
+	all := commands()
+	i := slices.IndexFunc(all, func(c command) bool { return c.Name == name })
+	if i < 0 {
+		return command{}, false
+	}
+	return all[i], true
+}
+
+var form = regexp.MustCompile(`(?is)^/(?:deputy\s+/?)?([a-z]{1,20})(?:\s+(.*))?$`)
+
+// Parse reports whether a message to the bot is a command. A path such as /var/log is not.
+// Slack and Discord keep the slash for themselves, so there a command's name alone is one too.
+func Parse(platform chat.Platform, text string) (name, arguments string, ok bool) {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "/") {
+		if (platform == chat.Slack || platform == chat.Discord) && len(text) < 12 {
+			c, found := find(strings.ToLower(text))
+			return c.Name, "", found && c.Arguments == ""
+		}
+		return "", "", false
+	}
+	match := form.FindStringSubmatch(text)
+	if match == nil {
+		return "", "", false
+	}
+	if name = strings.ToLower(match[1]); name == "start" || name == "deputy" {
+		return "help", "", true
+	}
+	// "/tmp is full" is a sentence; "/tols" is a slip.
+	_, known := find(name)
+	return name, match[2], known || match[2] == "" || nearest(name) != ""
+}
+
+func nearest(name string) string {
+	var names []string
+	for _, c := range commands() {
+		names = append(names, c.Name)
+	}
+	return policy.Suggest(name, names)
+}
+
+// ForAdmins reports whether a command works outside the channels where its user is admitted.
+func ForAdmins(name string) bool {
+	c, _ := find(name)
+	return c.admin
+}
+
+// Form returns a command as it is typed on a platform.
+func Form(platform chat.Platform, command string) string {
+	if platform == chat.Slack || platform == chat.Discord {
+		return "/deputy " + command
+	}
+	return "/" + command
+}
+
+// Typed is Form for a sentence.
+func Typed(platform chat.Platform, command string) string { return say.Code(Form(platform, command)) }
+
+func (c Call) typed(command string) string { return Typed(c.Platform, command) }
+
+// Run carries the command out and returns its answer, which is empty if another is on its way.
+func (c Call) Run() (string, error) {
+	found, ok := find(c.Name)
+	switch near := nearest(c.Name); {
+	case ok && found.admin && !c.Actor.Admin:
+		return "", say.Errorf("Only an admin can do that.")
+	case ok:
+		return found.run(c)
+	case near != "":
+		return "", say.Errorf("There is no command %s. Did you mean %s?", c.typed(c.Name), c.typed(near))
+	}
+	return "", say.Errorf("There is no command %s. %s lists them.", c.typed(c.Name), c.typed("help"))
+}
+
+// usage refuses a command that was typed wrongly.
+func (c Call) usage() error {
+	found, _ := find(c.Name)
+	return say.Errorf("Write it as %s.", c.typed(strings.TrimSpace(c.Name+" "+found.Arguments)))
+}
+
+func help(c Call) (string, error) {
+	lines := []string{c.Lang.F("Ask me anything, or use a command:"), ""}
+	for _, entry := range commands() {
+		if (!entry.admin || c.Actor.Admin) && entry.Name != Claim {
+			lines = append(lines, "- "+c.typed(strings.TrimSpace(entry.Name+" "+entry.Arguments))+" "+c.Lang.T(entry.Description))
+		}
+	}
+	return strings.Join(lines, "\n"), nil
+}

@@ -1,0 +1,124 @@
+package command
+
+import (
+	"encoding/json"
+	"strings"
+
+	"deputy/core/approve"
+	"deputy/core/gate"
+	"deputy/core/say"
+	"deputy/policy"
+	"deputy/storage"
+)
+
+func (c Call) addRun(trigger storage.Trigger) (*storage.Run, error) {
+	run := storage.NewRun(c.Seat, c.Actor, c.Here, trigger)
+	run.MessageID, run.Language = c.Message.ID, string(c.Lang)
+	return run, c.Tx.AddRun(run)
+}
+
+func reset(c Call) (string, error) {
+	_, err := c.addRun(storage.ByReset)
+	return c.Lang.F("Starting afresh. This channel's notes are kept."), err
+}
+
+func stop(c Call) (string, error) {
+	stopped, left, err := c.Stop(c.Message.ConversationID)
+	switch {
+	case stopped > 0:
+		return c.Lang.F("Stopped."), err
+	case left > 0:
+		return c.Lang.F("Only the person who asked, or an admin, can stop that."), err
+	}
+	return c.Lang.F("There is nothing to stop in this conversation."), err
+}
+
+func status(c Call) (string, error) {
+	runs, err := c.Tx.OpenRuns(c.Message.ConversationID)
+	waiting := 0
+	for _, run := range runs {
+		if run.State == storage.Waiting {
+			waiting++
+		}
+	}
+	model := c.Lang.F("none is set")
+	if c.Host.Setup().Models[c.Seat.Bot.Model] != nil {
+		model = say.Code(c.Seat.Bot.Model)
+	}
+	return c.Lang.F("- Bot: %s\n- Model: %s\n- Channel: %s\n- You: %s\n- Requests here: %d at work, %d waiting for approval",
+		say.Code(c.Seat.Bot.Name), model, say.Code(c.Seat.Channel.Address), say.Code(c.Actor.Account), len(runs)-waiting, waiting), err
+}
+
+func tools(c Call) (string, error) {
+	list, err := c.toolLines(c.Seat, c.Actor, "*")
+	if list == "" {
+		return c.Lang.F("No tools are granted here. I can talk, and keep notes."), err
+	}
+	return c.Lang.F("Besides keeping notes, I can use these here:") + "\n" + list, err
+}
+
+// toolLines lists the tools that match a pattern and exist in a seat, for a person or for anyone.
+func (c Call) toolLines(seat *storage.Seat, person *storage.Person, pattern string) (string, error) {
+	chain, err := c.Tx.Chain(seat, person)
+	var lines strings.Builder
+	for _, t := range gate.Visible(c.Host.Setup().Tools, chain) {
+		if !policy.Matches(pattern, t.Name) {
+			continue
+		}
+		lines.WriteString("\n- " + say.Code(strings.Join(append([]string{t.Name}, t.Usage()...), " ")))
+		if chain.Usual(t.Tool) == policy.Ask {
+			lines.WriteString(" " + c.Lang.F("(asks first)"))
+		}
+		lines.WriteString(" " + say.Text(chain.Limits(t.Tool)))
+	}
+	return lines.String(), err
+}
+
+// runTool starts a run with one call, which passes the gate like a model's.
+func runTool(c Call) (string, error) {
+	typed, err := words(c.Arguments)
+	if err != nil {
+		return "", err
+	}
+	if len(typed) == 0 {
+		return "", c.usage()
+	}
+	call := &storage.Call{Step: storage.NoStep, Tool: say.Clip(typed[0], 100)}
+	if len(typed) == 2 && strings.HasPrefix(typed[1], "{") {
+		call.Arguments = typed[1]
+	} else if call.Arguments, err = arguments(typed[1:]); err != nil {
+		return "", err
+	}
+	run, err := c.addRun(storage.ByCommand)
+	call.RunID = run.ID
+	c.Tx.AddCall(call)
+	return "", err
+}
+
+// arguments turns key=value words into JSON strings, which the tool's schema then makes numbers or objects of.
+func arguments(typed []string) (string, error) {
+	values := map[string]string{}
+	for _, word := range typed {
+		key, value, ok := strings.Cut(word, "=")
+		if !ok {
+			return "", say.Errorf("%s is not of the form `key=value`. Put a value that has spaces in quotes.", say.Code(say.Clip(word, 40)))
+		}
+		if _, repeated := values[key]; repeated {
+			return "", say.Errorf("%s is given twice.", say.Code(say.Clip(key, 40)))
+		}
+		values[key] = value
+	}
+	encoded, err := json.Marshal(values)
+	return string(encoded), err
+}
+
+func approvals(c Call) (string, error) {
+	shown, open, err := approve.Repost(c.Tx, c.Seat.Channel.ID, c.Here, c.Actor)
+	switch {
+	case open == 0:
+		return c.Lang.F("Nothing is waiting for approval."), err
+	case shown < open:
+		return c.Lang.F("Those are the newest %d of %d open requests.", shown, open), err
+	}
+	return c.Lang.F("Open requests: %d.", open), err
+}

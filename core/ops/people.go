@@ -1,0 +1,179 @@
+package ops
+
+import (
+	"slices"
+	"strings"
+
+	"deputy/core/chat"
+	"deputy/core/say"
+	"deputy/policy"
+	"deputy/storage"
+)
+
+// Claimed reports whether the gateway has an admin on a chat platform.
+func Claimed(tx *storage.Tx) (bool, error) {
+	people, err := tx.People()
+	return slices.ContainsFunc(people, func(p storage.Person) bool {
+		platform, _ := p.Account.Split()
+		return p.Admin && platform != chat.Terminal
+	}), err
+}
+
+// OfferClaim returns a new code with which the first owner can claim the gateway, or "" if it has one.
+func OfferClaim(tx *storage.Tx) (string, error) {
+	if claimed, err := Claimed(tx); claimed || err != nil {
+		return "", err
+	}
+	code := NewCode(12)
+	return code, tx.OfferClaim(code)
+}
+
+// Claim makes an account the owner if the code is on offer, and reports whether it was.
+func Claim(tx *storage.Tx, account chat.Account, name, code string) (bool, error) {
+	if claimed, err := Claimed(tx); claimed || err != nil {
+		return false, err
+	}
+	if taken, err := tx.TakeClaim(sameCode(code)); !taken {
+		return false, err
+	}
+	return true, MakeOwner(tx, account, name)
+}
+
+// MakeOwner makes an account an admin whose DM has all of the default bot's tools.
+func MakeOwner(tx *storage.Tx, account chat.Account, name string) error {
+	tx.Audit(storage.Audit{Kind: storage.AuditAdmission, Detail: storage.Detail{Account: account, Outcome: "owner"}})
+	return tx.SetStanding(account, name, storage.Owner)
+}
+
+// OpenDM starts serving the DM of an owner, with all of the default bot's tools, or of someone
+// who was paired, with none. It returns nil for anyone else, and for a DM that was disabled.
+func OpenDM(tx *storage.Tx, person *storage.Person, address chat.Address) (*storage.Seat, error) {
+	bot, err := tx.BotNamed("")
+	if bot == nil || person == nil || !person.Known {
+		return nil, err
+	}
+	owner := person.Standing == storage.Owner || person.ID == bot.HolderID || person.Admin && bot.HolderID == 0
+	if !owner && person.Standing != storage.Paired {
+		return nil, nil
+	}
+	stored, err := tx.EnsureChannel(address, person.Name)
+	if err != nil || stored.Disabled {
+		return nil, err
+	}
+	channel, subject := *stored, storage.Subject{BotID: bot.ID, ChannelID: stored.ID}
+	channel.Name, channel.Enabled = person.Name, &storage.Settings{BotID: bot.ID}
+	if err := tx.SaveChannel(channel); err != nil {
+		return nil, err
+	}
+	o := Ops{Tx: tx, Actor: person}
+	o.audit(storage.AuditAdmission, subject, storage.Detail{Outcome: "enabled"})
+	if tx.DropKnock(person.Account, address); owner && channel.Declared == nil {
+		err = o.addGrant(subject, policy.Grant{Tool: "*"})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return tx.Seat(&channel)
+}
+
+// Knocks lists who has asked to be let in, and the unknown channels where the bot was called.
+func (o Ops) Knocks() ([]storage.Knock, error) {
+	if err := o.requireAdmin(); err != nil {
+		return nil, err
+	}
+	return o.Tx.Knocks()
+}
+
+// Candidate is someone who could be paired or unpaired.
+type Candidate struct {
+	Account chat.Account
+	Name    string
+	// Knock is set if they asked to be let in.
+	Knock *storage.Knock
+}
+
+// FindCandidate understands a pairing code and an account such as telegram:1001.
+// It takes no name, since a stranger can call themselves anything.
+func (o Ops) FindCandidate(typed string) (Candidate, error) {
+	knocks, err := o.Knocks()
+	if err != nil {
+		return Candidate{}, err
+	}
+	for _, knock := range knocks {
+		if knock.Account != "" && (knock.Code == sameCode(typed) || string(knock.Account) == typed) {
+			return Candidate{Account: knock.Account, Name: knock.Name, Knock: &knock}, nil
+		}
+	}
+	if platform, id := chat.Account(typed).Split(); id != "" && platform.Known() {
+		return Candidate{Account: chat.Account(typed), Name: typed}, nil
+	}
+	return Candidate{}, say.Errorf("%s is not a pairing code that still works. They get a new one when they write to the bot.", say.Code(typed))
+}
+
+// FindKnown returns the accounts of someone who was declared or paired, given their name or one account.
+func (o Ops) FindKnown(typed string) (found []Candidate, err error) {
+	if strings.Contains(typed, ":") {
+		candidate, err := o.FindCandidate(typed)
+		return []Candidate{candidate}, err
+	}
+	people, err := o.Tx.People()
+	var id storage.PersonID
+	for _, p := range people {
+		if !strings.EqualFold(p.Name, strings.TrimPrefix(typed, "@")) {
+			continue
+		}
+		if id != 0 && id != p.ID {
+			return nil, say.Errorf("Several people are called %s. Name the account, such as %s.", say.Text(p.Name), say.Code(p.Account))
+		}
+		id, found = p.ID, append(found, Candidate{Account: p.Account, Name: p.Name})
+	}
+	if err == nil && found == nil {
+		err = say.Errorf("Nobody who is admitted is called %s.", say.Code(typed))
+	}
+	return found, err
+}
+
+// Pair admits a person. If they asked in a DM, it returns the seat that they now have there.
+func (o Ops) Pair(c Candidate) (*storage.Seat, error) {
+	if err := o.requireAdmin(); err != nil {
+		return nil, err
+	}
+	person, err := o.Tx.Person(c.Account)
+	if err == nil && (person == nil || person.Standing != storage.Owner) {
+		err = o.Tx.SetStanding(c.Account, c.Name, storage.Paired)
+	}
+	o.audit(storage.AuditAdmission, storage.Subject{}, storage.Detail{Outcome: "paired", Note: string(c.Account)})
+	if err != nil || c.Knock == nil {
+		return nil, err
+	}
+	if o.Tx.DropKnock(c.Account, c.Knock.Address); !c.Knock.Direct {
+		return nil, nil
+	}
+	if person, err = o.Tx.Person(c.Account); err != nil {
+		return nil, err
+	}
+	channel, err := o.Tx.EnsureChannel(c.Knock.Address, c.Name)
+	if err != nil {
+		return nil, err
+	}
+	seat, err := o.Tx.Seat(channel)
+	if seat == nil && err == nil {
+		seat, err = OpenDM(o.Tx, person, c.Knock.Address)
+	}
+	if seat != nil && seat.Admits(person) {
+		o.Tx.Send(storage.Target{Address: c.Knock.Address, Direct: true}, o.Lang.F("An admin has let you in. What can I do for you?"))
+	}
+	return seat, err
+}
+
+// Unpair shuts a person out, whatever the config says and even where everyone is a member, until they are paired again.
+func (o Ops) Unpair(c Candidate) error {
+	if err := o.requireAdmin(); err != nil {
+		return err
+	}
+	if c.Account == o.Actor.Account {
+		return say.Errorf("You cannot unpair yourself. Another admin or the command line can.")
+	}
+	o.audit(storage.AuditAdmission, storage.Subject{}, storage.Detail{Outcome: "unpaired", Note: string(c.Account)})
+	return o.Tx.SetStanding(c.Account, c.Name, storage.Blocked)
+}
