@@ -1,0 +1,96 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"deputy/adapters/chattest"
+	"deputy/core/chat"
+)
+
+var tinySize = sizes{
+	samples: 3, clicks: 2, restarts: 1, gap: time.Millisecond, chats: 3, messages: 4, crowd: 7, inFlight: 5,
+	slowModel: time.Millisecond, crashModel: time.Millisecond, idle: time.Millisecond,
+}
+
+func execute(t *testing.T, args ...string) ([]byte, error) {
+	var output bytes.Buffer
+	cmd := command(tinySize)
+	cmd.SetArgs(args)
+	cmd.SetOut(&output)
+	cmd.SetErr(io.Discard)
+	err := cmd.ExecuteContext(t.Context())
+	return output.Bytes(), err
+}
+
+func TestScenariosCountTheirAnswers(t *testing.T) {
+	binary, err := program(t.Context(), "", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for args, want := range map[string]map[string]int{
+		"--platform telegram":             {"latency": 3, "throughput": 12, "chats": 3, "crowd": 7, "queue": 12, "request": 1, "idle": 1, "restart": 2, "crash": 5, "click": 2},
+		"--platform slack --only click":   {"click": 2},
+		"--platform discord --only crash": {"crash": 5},
+	} {
+		t.Run(args, func(t *testing.T) {
+			t.Parallel()
+			output, err := execute(t, append(strings.Fields(args), "--json", "--binary", binary)...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var rep report
+			if err := json.Unmarshal(output, &rep); err != nil {
+				t.Fatal(err)
+			}
+			got := map[string]int{}
+			for _, result := range rep.Results {
+				got[result.Name] = result.Checked
+				if len(result.Figures) == 0 && unmeasured == "" {
+					t.Errorf("%s measured nothing", result.Name)
+				}
+			}
+			if !maps.Equal(got, want) || rep.Postgres == "" {
+				t.Errorf("checked %v on Postgres %q, want %v", got, rep.Postgres, want)
+			}
+		})
+	}
+}
+
+func TestAuditFindsWrongAnswers(t *testing.T) {
+	here, elsewhere := chat.Place{Channel: "1"}, chat.Place{Channel: "2"}
+	a, b := chattest.Sent{Place: here, Text: "a"}, chattest.Sent{Place: here, Text: "b"}
+	for name, written := range map[string][]chattest.Sent{
+		"right":      {a, b},
+		"lost":       {a},
+		"repeated":   {a, b, b},
+		"reordered":  {b, a},
+		"misplaced":  {a, b, {Place: elsewhere, Text: "b"}},
+		"stray card": {a, b, {Place: here, Buttons: []chat.Button{{Label: approveLabel}}}},
+	} {
+		r := newRig(options{platform: chat.Telegram}, t.TempDir())
+		r.talks.Store(here, &talk{place: here, owed: []string{"a", "b"}})
+		for _, sent := range written {
+			r.platform.Log().Add(sent)
+		}
+		if err := r.audit(); (err == nil) != (name == "right") {
+			t.Errorf("%s: the audit said %v", name, err)
+		}
+		if err := r.close(); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	for _, flag := range []string{"--platform", "--only", "--binary"} {
+		if _, err := execute(t, flag, "nonesuch"); err == nil || !strings.Contains(err.Error(), "nonesuch") {
+			t.Errorf("%s nonesuch: %v", flag, err)
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// sizes says how much work the scenarios do.
+type sizes struct {
+	// samples, clicks and restarts count the timings behind a percentile, and gap is the pause before each.
+	samples, clicks, restarts int
+	gap                       time.Duration
+	// chats each send messages; crowd is the larger number of chats.
+	chats, messages, crowd int
+	inFlight               int
+	// slowModel answers the crowds, and crashModel those in flight at the crash.
+	slowModel, crashModel time.Duration
+	idle                  time.Duration
+}
+
+var fullSize = sizes{
+	samples: 100, clicks: 20, restarts: 5, gap: 100 * time.Millisecond,
+	chats: 200, messages: 10, crowd: 2000, inFlight: 100,
+	slowModel: time.Second, crashModel: 2 * time.Second, idle: 5 * time.Second,
+}
+
+// A scenario starts the rig's gateway, and leaves it running with every answer heard.
+type scenario struct {
+	name string
+	run  func(context.Context, *rig, sizes) ([]figure, error)
+}
+
+var scenarios = []scenario{
+	{"latency", latency},
+	{"throughput", throughput},
+	{"chats", func(ctx context.Context, r *rig, s sizes) ([]figure, error) {
+		return atOnce(ctx, r, s.chats, s.slowModel)
+	}},
+	{"crowd", func(ctx context.Context, r *rig, s sizes) ([]figure, error) {
+		return atOnce(ctx, r, s.crowd, s.slowModel)
+	}},
+	{"queue", queue},
+	{"request", firstRequest},
+	{"idle", idle},
+	{"restart", restart},
+	{"crash", crash},
+	{"click", click},
+}
+
+func scenarioNames() (names []string) {
+	for _, s := range scenarios {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+// latency runs from a message being posted to its answer arriving, first contact included.
+func latency(ctx context.Context, r *rig, size sizes) ([]figure, error) {
+	talks, err := r.begin(ctx, 1, 1)
+	if err != nil {
+		return nil, err
+	}
+	times, err := sample(size.samples, func() (time.Duration, error) {
+		if err := r.pause(ctx, size.gap); err != nil {
+			return 0, err
+		}
+		return talks[0].exchange(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []figure{
+		millis("p50", "Added latency in one chat, p50", times.percentile(50)),
+		millis("p99", "Added latency in one chat, p99", times.percentile(99)),
+	}, nil
+}
+
+// throughput has each chat send its next message when the last is answered, first contact included.
+func throughput(ctx context.Context, r *rig, size sizes) ([]figure, error) {
+	talks, err := r.begin(ctx, size.chats, 1)
+	if err != nil {
+		return nil, err
+	}
+	cpu, took, err := r.meter(func() (time.Duration, error) { return together(ctx, talks, size.messages, 1) })
+	if err != nil {
+		return nil, err
+	}
+	count := float64(size.chats * size.messages)
+	rate := figure{"rate", fmt.Sprintf("Messages answered, %d chats x %d", size.chats, size.messages), count / took.Seconds(), "/s"}
+	return append([]figure{rate}, cpu.figures("cpu", "CPU per answered message", 1000/count, "ms")...), nil
+}
+
+func atOnce(ctx context.Context, r *rig, chats int, delay time.Duration) ([]figure, error) {
+	r.model.delay.Store(int64(delay))
+	talks, err := r.begin(ctx, chats, 1)
+	if err != nil {
+		return nil, err
+	}
+	took, err := together(ctx, talks, 1, 1)
+	return []figure{seconds("last_answer", fmt.Sprintf("%d chats at once, %s model", chats, delay), took)}, err
+}
+
+func queue(ctx context.Context, r *rig, size sizes) ([]figure, error) {
+	talks, err := r.begin(ctx, size.chats, size.messages)
+	if err != nil {
+		return nil, err
+	}
+	took, err := together(ctx, talks, 1, size.messages)
+	return []figure{seconds("last_answer", fmt.Sprintf("%d messages queued at once, answered in order", size.chats*size.messages), took)}, err
+}
+
+// greet starts the gateway, and has it answer one "hi".
+func greet(ctx context.Context, r *rig) error {
+	talks, err := r.begin(ctx, 1, 1)
+	if err != nil {
+		return err
+	}
+	talks[0].say("hi")
+	_, err = talks[0].hear(ctx)
+	return err
+}
+
+func firstRequest(ctx context.Context, r *rig, _ sizes) ([]figure, error) {
+	err := greet(ctx, r)
+	return []figure{{"body", `Whole first request for "hi"`, float64(r.model.firstBytes.Load()), "bytes"}}, err
+}
+
+// idle watches a gateway that has answered one message and had a moment to settle.
+func idle(ctx context.Context, r *rig, size sizes) ([]figure, error) {
+	if err := greet(ctx, r); err != nil {
+		return nil, err
+	}
+	if err := r.pause(ctx, size.idle/5); err != nil {
+		return nil, err
+	}
+	cpu, took, err := r.meter(func() (time.Duration, error) { return size.idle, r.pause(ctx, size.idle) })
+	if err != nil {
+		return nil, err
+	}
+	memory, err := memoryUsed(r.gateway.Process.Pid, r.postgres.PID())
+	return append(memory.figures("memory", "Idle memory (PSS)", 1.0/(1<<20), "MiB"),
+		cpu.figures("cpu", "Idle CPU", 100/took.Seconds(), "% of a core")...), err
+}
