@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -73,7 +74,12 @@ func (a *app) enableCommand() *cobra.Command {
 				if err != nil {
 					return "", err
 				}
-				return fmt.Sprintf("%s (%s) is enabled for the bot %s.", channel.Title(), channel.Address, seat.Bot.Name), o.GiveTools(seat, choice)
+				if err := o.GiveTools(seat, choice); err != nil {
+					return "", err
+				}
+				names, err := o.ToolNames(seat)
+				return fmt.Sprintf("%s (%s) is enabled for the bot %s. Its tools: %s.",
+					channel.Title(), channel.Address, seat.Bot.Name, cmp.Or(strings.Join(names, ", "), "none")), err
 			})
 		},
 	}
@@ -124,7 +130,7 @@ func (a *app) pairCommand() *cobra.Command {
 					return "", err
 				}
 				seat, err := o.Pair(person)
-				if seat != nil && err == nil {
+				if seat != nil && err == nil && cmd.Flags().Changed("tools") {
 					err = o.GiveTools(seat, choice)
 				}
 				return fmt.Sprintf("%s (%s) is paired.", person.Name, person.Account), err

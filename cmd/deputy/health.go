@@ -17,7 +17,7 @@ func serveHealth(ctx context.Context, address string, store *storage.Store) erro
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; set listen in the config to a free address", err)
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })

@@ -16,6 +16,12 @@ const quiet = time.Hour
 func (in *Inbox) turnAway(a *arrival) error {
 	known, admin := a.person != nil && a.person.Known, a.person != nil && a.person.Admin
 	enable := command.Typed(a.platform, "enable")
+	if known && a.seat == nil && !a.Direct {
+		// The channel gets its row, so that an admin can enable it by name.
+		if err := a.enrol(); err != nil {
+			return err
+		}
+	}
 	if admin && a.seat == nil {
 		if _, err := a.knock(storage.Knock{}); err != nil {
 			return err
@@ -41,6 +47,10 @@ func (in *Inbox) turnAway(a *arrival) error {
 	case knock.Account == "":
 	case known && a.seat != nil:
 		answer = a.lang.F("You are not among the members who can use me here.")
+	case known && a.channel.Disabled:
+		answer = a.lang.F("I am disabled here. An admin can send me %s to change that.", command.Typed(a.platform, "enable --channel "+code))
+	case known:
+		answer = a.lang.F("I am not enabled in this DM. Ask an admin to send me %s.", command.Typed(a.platform, "pair "+code))
 	case !claimed && a.Direct:
 		answer = a.lang.F("I have no owner yet. If this gateway is yours, send %s with the code that it showed at start. Otherwise, your pairing code is `%s`.",
 			command.Typed(a.platform, "claim CODE"), code)
@@ -60,8 +70,14 @@ func (a *arrival) knock(k storage.Knock) (code string, err error) {
 
 // claim makes the author the owner if they have the code. It reports whether it has dealt with the message itself.
 func (in *Inbox) claim(a *arrival, code string) (done bool, err error) {
-	if claimed, err := ops.Claimed(a.tx); claimed || err != nil {
+	claimed, err := ops.Claimed(a.tx)
+	switch {
+	case err != nil:
 		return false, err
+	case claimed && a.admitted() && !a.person.Admin:
+		return true, a.refuse(a.lang.F("This gateway already has an owner."))
+	case claimed:
+		return false, nil
 	}
 	owner, err := ops.Claim(a.tx, a.account, a.From.Name, code)
 	if err != nil {

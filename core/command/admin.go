@@ -85,10 +85,10 @@ func enable(c Call) (string, error) {
 		switch name, isBot := strings.CutPrefix(word, "bot="); {
 		case isBot:
 			bot = name
-		case word == "everyone":
+		case strings.EqualFold(word, "everyone"):
 			everyone = true
-		case slices.Contains(ops.ToolChoices, storage.Choice(word)):
-			choice = storage.Choice(word)
+		case slices.Contains(ops.ToolChoices, storage.Choice(strings.ToLower(word))):
+			choice = storage.Choice(strings.ToLower(word))
 		default:
 			return "", c.usage()
 		}
@@ -102,7 +102,14 @@ func enable(c Call) (string, error) {
 		answer = c.Lang.F("%s is enabled.", say.Text(seat.Channel.Title()))
 	}
 	if choice != "" {
-		return answer, c.GiveTools(seat, choice)
+		if err := c.GiveTools(seat, choice); err != nil {
+			return "", err
+		}
+		names, err := c.ToolNames(seat)
+		if len(names) == 0 {
+			return answer + " " + c.Lang.F("It has no tools."), err
+		}
+		return answer + " " + c.Lang.F("Its tools: %s.", say.Code(strings.Join(names, ", "))), err
 	}
 	c.Tx.Send(c.Here, answer)
 	return "", c.askToolsIfNone(seat)
@@ -132,8 +139,10 @@ func (c Call) mentioned() (people []ops.Candidate) {
 	if c.Arguments != "" && !strings.HasPrefix(c.Arguments, "@") {
 		return nil
 	}
+	// Whole names only: "@bob" in a reply to bo is not about bo.
+	typed := say.Line(strings.ReplaceAll(c.Arguments, ", @", " @")) + " "
 	for _, user := range c.Mentions {
-		if !user.Bot && (c.Arguments == "" || strings.Contains(c.Arguments, "@"+user.Name)) {
+		if !user.Bot && (c.Arguments == "" || strings.Contains(typed, "@"+user.Name+" ")) {
 			people = append(people, ops.Candidate{Account: c.Platform.Account(user.ID), Name: user.Name})
 		}
 	}
@@ -170,7 +179,8 @@ func pair(c Call) (string, error) {
 
 func listKnocks(c Call) (string, error) {
 	if !c.Here.Direct {
-		return "", c.usage() // Who wrote to the bot in private is not for a group to see.
+		// Who wrote to the bot in private is not for a group to see.
+		return "", say.Errorf("Give a pairing code or mention the person. In a DM, %s lists who has asked.", c.typed("pair"))
 	}
 	knocks, err := c.Knocks()
 	var lines strings.Builder

@@ -82,16 +82,16 @@ func find(name string) (command, bool) {
 	return all[i], true
 }
 
-var form = regexp.MustCompile(`(?is)^/(?:deputy\s+/?)?([a-z]{1,20})(?:\s+(.*))?$`)
+var form = regexp.MustCompile(`(?is)^/(?:deputy[\s\pZ]+/?)?([a-z]{1,20})(?:[\s\pZ]+(.*))?$`)
 
 // Parse reports whether a message to the bot is a command. A path such as /var/log is not.
-// Slack and Discord keep the slash for themselves, so there a command's name alone is one too.
+// Slack and Discord keep the slash for themselves, so there the name alone is a command too, if it needs no arguments.
 func Parse(platform chat.Platform, text string) (name, arguments string, ok bool) {
 	text = strings.TrimSpace(text)
 	if !strings.HasPrefix(text, "/") {
 		if (platform == chat.Slack || platform == chat.Discord) && len(text) < 12 {
 			c, found := find(strings.ToLower(text))
-			return c.Name, "", found && c.Arguments == ""
+			return c.Name, "", found && (c.Arguments == "" || c.Arguments[0] == '[')
 		}
 		return "", "", false
 	}
@@ -102,9 +102,9 @@ func Parse(platform chat.Platform, text string) (name, arguments string, ok bool
 	if name = strings.ToLower(match[1]); name == "start" || name == "deputy" {
 		return "help", "", true
 	}
-	// "/tmp is full" is a sentence; "/tols" is a slip.
+	// "/tmp is full" is a sentence; "/tols" is a slip. Any three letters are close to some command.
 	_, known := find(name)
-	return name, match[2], known || match[2] == "" || nearest(name) != ""
+	return name, match[2], known || match[2] == "" || len(name) > 3 && nearest(name) != ""
 }
 
 func nearest(name string) string {

@@ -10,7 +10,13 @@ import (
 )
 
 // Phones and chat clients turn straight quotes into these.
-var closers = map[rune]string{'"': `"”`, '\'': `'’`, '“': `”“"`, '„': `“”"`, '‘': `’'`, '«': "»"}
+var closers = map[rune]string{
+	'"': `"”`, '\'': `'’`, '“': `”“"`, '„': `“”"`, '‘': `’'`, '«': "»",
+	'”': `”"`, '‚': `‘’'`, '»': "«»", '「': "」",
+}
+
+// maxWords also bounds the work on a text in which every word starts like JSON.
+const maxWords = 100
 
 // words splits a command's arguments at white space. A quote or a JSON value counts only at the start
 // of a word or right after its "=", so an apostrophe, a "#" or a backslash elsewhere is just that.
@@ -18,6 +24,9 @@ func words(text string) (all []string, err error) {
 	for {
 		if text = strings.TrimLeftFunc(text, unicode.IsSpace); text == "" {
 			return all, nil
+		}
+		if len(all) == maxWords {
+			return nil, say.Errorf("A command takes at most %d words. Put a value that has spaces in quotes.", maxWords)
 		}
 		end := strings.IndexFunc(text, unicode.IsSpace)
 		if end < 0 {

@@ -2,17 +2,16 @@ package ops
 
 import (
 	"strings"
-	"time"
 
 	"deputy/core/chat"
-	"deputy/core/gate"
 	"deputy/core/say"
 	"deputy/policy"
 	"deputy/storage"
 )
 
 // FindChannel understands a channel's name, its address and the code of a knock in it.
-// A channel that has no row yet is given one.
+// A channel that has no row yet is given one. Anyone can name a group, so a name
+// counts only once someone who is admitted has called the bot there.
 func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 	knocks, err := o.Knocks()
 	if err != nil {
@@ -26,13 +25,16 @@ func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 	for _, channel := range channels {
 		names[channel.Address] = channel.Name
 	}
+	named := func(name string) bool {
+		return name != "" && strings.EqualFold(strings.TrimPrefix(name, "#"), strings.TrimPrefix(typed, "#"))
+	}
+	var unvouched *storage.Knock
 	for _, knock := range knocks {
 		if knock.Code == sameCode(typed) {
 			return o.Tx.EnsureChannel(knock.Address, knock.ChannelName)
 		}
-		// Only an admitted person's call vouches for a channel's name.
-		if names[knock.Address] == "" && knock.Account == "" {
-			names[knock.Address] = knock.ChannelName
+		if knock.Account == "" && named(knock.ChannelName) {
+			unvouched = &knock
 		}
 	}
 	var found []chat.Address
@@ -42,7 +44,7 @@ func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 			return o.Tx.EnsureChannel(address, name)
 		}
 		known = append(known, name, string(address))
-		if name != "" && strings.EqualFold(strings.TrimPrefix(name, "#"), strings.TrimPrefix(typed, "#")) {
+		if named(name) {
 			found = append(found, address)
 		}
 	}
@@ -55,6 +57,9 @@ func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 		return nil, say.Errorf("Several channels are called %s. Name the address, such as %s or %s.", say.Code(typed), say.Code(found[0]), say.Code(found[1]))
 	case id != "" && id != "*" && (connected || chat.Platform(connection).Known()):
 		return o.Tx.EnsureChannel(chat.Address(typed), "")
+	case unvouched != nil:
+		return nil, say.Errorf("Only strangers have called the bot in %s (%s). If that is the channel you mean, name it by its code, %s.",
+			say.Code(typed), say.Code(unvouched.Address), say.Code(unvouched.Code))
 	case near != "":
 		return nil, say.Errorf("There is no channel %s. Did you mean %s?", say.Code(typed), say.Code(near))
 	}
@@ -65,7 +70,7 @@ func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 func (o Ops) SeatIn(channel *storage.Channel) (*storage.Seat, error) {
 	seat, err := o.Tx.Seat(channel)
 	if seat == nil && err == nil {
-		err = say.Errorf("%s is not enabled.", say.Text(channel.Title()))
+		err = say.Errorf("%s is not enabled.", say.Literal(channel.Title()))
 	}
 	return seat, err
 }
@@ -128,104 +133,11 @@ func (o Ops) Disable(stored *storage.Channel) error {
 		return err
 	}
 	subject := LayerOf(seat).Subject
-	grants, err := o.Tx.Grants(subject)
-	for _, grant := range grants {
-		if err == nil && !grant.Declared && grant.Spec.Mode != policy.Deny {
-			err = o.revokeGrant(grant)
-		}
-	}
-	if err != nil {
+	if err := o.revokeAdded(subject); err != nil {
 		return err
 	}
 	channel := *stored
 	channel.Enabled, channel.Disabled = nil, true
 	o.audit(storage.AuditAdmission, subject, storage.Detail{Outcome: "disabled"})
 	return o.Tx.SaveChannel(channel)
-}
-
-// The answers to which tools a channel should have.
-const (
-	AllTools  storage.Choice = "all"
-	ReadTools storage.Choice = "read"
-	NoTools   storage.Choice = "none"
-)
-
-// ToolChoices lists them in the order that they are offered.
-var ToolChoices = []storage.Choice{AllTools, ReadTools, NoTools}
-
-// GiveTools grants a channel one of the sets of its bot's tools.
-func (o Ops) GiveTools(seat *storage.Seat, choice storage.Choice) error {
-	if err := o.requireAdmin(); err != nil {
-		return err
-	}
-	if choice == AllTools {
-		return o.addGrant(LayerOf(seat).Subject, policy.Grant{Tool: "*"})
-	}
-	chain, err := o.Tx.Chain(seat, nil)
-	if err != nil || choice != ReadTools {
-		return err
-	}
-	for _, t := range gate.Visible(o.Host.Setup().Tools, chain[:1]) {
-		if err == nil && t.Effect == policy.Read {
-			err = o.addGrant(LayerOf(seat).Subject, policy.Grant{Tool: t.Name})
-		}
-	}
-	return err
-}
-
-// AskTools posts a card that asks the admins which tools a channel should have.
-func (o Ops) AskTools(seat *storage.Seat, to storage.Target) error {
-	card := &storage.Card{Kind: storage.ToolsCard, ChannelID: seat.Channel.ID, ExpiresAt: time.Now().Add(24 * time.Hour), View: chat.Card{
-		Title: o.Lang.F("Which tools should %s have?", say.Clip(say.Line(seat.Channel.Title()), 60)),
-		Fields: []chat.Field{
-			{Label: o.Lang.F("Bot"), Value: say.Clip(seat.Bot.Name, 60)},
-			{Label: o.Lang.F("For now"), Value: o.Lang.F("It can talk and keep notes. An admin chooses below, or uses the grant command.")},
-		},
-	}}
-	if err := o.Tx.AddCard(card, "", ToolChoices...); err != nil {
-		return err
-	}
-	ids, err := o.Tx.Buttons(card.ID)
-	view := card.View
-	for _, choice := range ToolChoices {
-		view.Buttons = append(view.Buttons, chat.Button{ID: ids[choice], Label: o.toolsLabel(choice)})
-	}
-	o.Tx.Post(to, storage.Content{Card: &view}, card.ID)
-	return err
-}
-
-func (o Ops) toolsLabel(choice storage.Choice) string {
-	switch choice {
-	case AllTools:
-		return o.Lang.F("All tools")
-	case ReadTools:
-		return o.Lang.F("Read-only")
-	}
-	return o.Lang.F("No tools")
-}
-
-// ChooseTools answers the card of AskTools.
-func (o Ops) ChooseTools(card *storage.Card, choice storage.Choice) error {
-	if err := o.requireAdmin(); err != nil {
-		return err
-	}
-	seat, err := o.Tx.SeatIn(card.ChannelID)
-	if err != nil {
-		return err
-	}
-	card.State = storage.CardOpen
-	moved, err := o.Tx.MoveCard(card, storage.CardApproved, o.Actor.Name)
-	if err != nil {
-		return err
-	}
-	if !moved {
-		return say.Errorf("This request is already closed.")
-	}
-	view := chat.Card{Title: card.View.Title, Status: o.Lang.F("%s, chosen by %s.", o.toolsLabel(choice), say.Clip(say.Line(o.Actor.Name), 60))}
-	if seat == nil || time.Now().After(card.ExpiresAt) {
-		view.Status = o.Lang.F("This request has expired.")
-	} else if err := o.GiveTools(seat, choice); err != nil {
-		return err
-	}
-	return o.Tx.Redraw(card.ID, view)
 }

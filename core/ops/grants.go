@@ -40,7 +40,7 @@ func (o Ops) Grant(layer Layer, words []string) (policy.Grant, error) {
 	}
 	grant, err := policy.ParseGrant(words)
 	if err != nil {
-		return grant, say.Errorf("That is not a grant: %s", err)
+		return grant, say.Errorf("That is not a grant: %s", say.Literal(err.Error()))
 	}
 	existing, err := o.Grants(layer)
 	if err != nil {
@@ -67,7 +67,7 @@ func (o Ops) Grant(layer Layer, words []string) (policy.Grant, error) {
 	}
 	for _, fault := range policy.Lint(append(kept, grant), o.Host.Setup().Tools.Declared(), above) {
 		if fault.Index == len(kept) {
-			return grant, say.Errorf("Not granted: %s", fault.Message)
+			return grant, say.Errorf("Not granted: %s", say.Literal(fault.Message))
 		}
 	}
 	return grant, o.addGrant(layer.Subject, grant)
@@ -86,7 +86,7 @@ func (o Ops) Revoke(layer Layer, typed string) (revoked []string, err error) {
 	if id, err := strconv.ParseInt(strings.TrimPrefix(typed, "#"), 10, 64); err == nil {
 		i := slices.IndexFunc(own, func(g storage.Grant) bool { return g.ID == id })
 		if i < 0 {
-			return nil, say.Errorf("Grant #%d is not one of this layer's own.", id)
+			return nil, say.Errorf("There is no grant #%d to revoke there. What a wildcard entry grants is revoked by the tool's name.", id)
 		}
 		return []string{own[i].Spec.String()}, o.revokeGrant(own[i])
 	}
@@ -127,6 +127,17 @@ func (o Ops) permitted(layer Layer, pattern string) (names []string, err error) 
 		}
 	}
 	return names, err
+}
+
+// revokeAdded ends what commands granted to a subject. What they denied stays denied.
+func (o Ops) revokeAdded(subject storage.Subject) error {
+	grants, err := o.Tx.Grants(subject)
+	for _, grant := range grants {
+		if err == nil && !grant.Declared && grant.Spec.Mode != policy.Deny {
+			err = o.revokeGrant(grant)
+		}
+	}
+	return err
 }
 
 func (o Ops) addGrant(subject storage.Subject, grant policy.Grant) error {

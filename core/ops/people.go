@@ -123,7 +123,7 @@ func (o Ops) FindKnown(typed string) (found []Candidate, err error) {
 			continue
 		}
 		if id != 0 && id != p.ID {
-			return nil, say.Errorf("Several people are called %s. Name the account, such as %s.", say.Text(p.Name), say.Code(p.Account))
+			return nil, say.Errorf("Several people are called %s. Name the account, such as %s.", say.Literal(p.Name), say.Code(p.Account))
 		}
 		id, found = p.ID, append(found, Candidate{Account: p.Account, Name: p.Name})
 	}

@@ -4,6 +4,7 @@ package say
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -26,13 +27,29 @@ type Error struct {
 	args   []any
 }
 
+// Literal is an argument of Errorf that is shown as it is, whatever markup it holds.
+type Literal string
+
 // Errorf returns an *Error.
 func Errorf(format string, args ...any) error { return &Error{format, args} }
 
-// In words the error.
-func (e *Error) In(l Lang) string { return l.F(e.format, e.args...) }
+// In words the error in Markdown.
+func (e *Error) In(l Lang) string { return e.word(l, Text) }
 
-func (e *Error) Error() string { return e.In("") }
+// Plain words the error for a reader who sees no markup applied.
+func (e *Error) Plain(l Lang) string { return e.word(l, Line) }
+
+func (e *Error) Error() string { return e.Plain("") }
+
+func (e *Error) word(l Lang, show func(string) string) string {
+	args := slices.Clone(e.args)
+	for i, arg := range args {
+		if text, ok := arg.(Literal); ok {
+			args[i] = show(string(text))
+		}
+	}
+	return l.F(e.format, args...)
+}
 
 // Text escapes text so that Markdown shows it as it is, on one line.
 func Text(text string) string {

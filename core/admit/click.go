@@ -1,0 +1,43 @@
+package admit
+
+import (
+	"context"
+	"errors"
+
+	"deputy/core/approve"
+	"deputy/core/chat"
+	"deputy/core/ops"
+	"deputy/core/say"
+	"deputy/storage"
+)
+
+// Click commits a press on a button.
+func (in *Inbox) Click(ctx context.Context, c chat.Click) (string, error) {
+	click := approve.Click{Account: in.platform.Account(c.From.ID), Name: name(c.From.Name), MessageID: c.MessageID,
+		At: storage.Target{Address: in.connection.Address(c.Place.Channel), Thread: c.Place.Thread}}
+	card, err := storage.Get(ctx, in.host.Store, func(tx *storage.Tx) (card *storage.Card, err error) {
+		if click.Button, err = tx.Button(storage.Clean(c.Button)); click.Button == nil || c.From.Bot {
+			return nil, err
+		}
+		if card, err = tx.Card(click.Button.CardID); err != nil || card.Kind != storage.ToolsCard {
+			return card, err
+		}
+		person, err := tx.Person(click.Account)
+		if err != nil {
+			return nil, err
+		}
+		return card, ops.Ops{Tx: tx, Host: in.host, Actor: person, Lang: click.Lang}.ChooseTools(card, click.Button.Choice)
+	})
+	var refusal *say.Error
+	switch {
+	case errors.As(err, &refusal):
+		return refusal.Plain(click.Lang), nil
+	case err != nil:
+		return "", err
+	case card == nil:
+		return click.Lang.F("That button no longer does anything."), nil
+	case card.Kind == storage.ToolsCard:
+		return "", nil
+	}
+	return approve.Decide(ctx, in.host, card, click)
+}

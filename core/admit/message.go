@@ -1,0 +1,59 @@
+package admit
+
+import (
+	"strings"
+
+	"deputy/core/say"
+	"deputy/storage"
+)
+
+// listen reports whether the bot takes part in a message's conversation in a group, and whether the message
+// is meant for it: it is addressed, or in a thread where only the person who called the bot has spoken since.
+func (a *arrival) listen() (joined, meant bool, err error) {
+	if a.seat == nil || a.Direct {
+		return false, a.Addressed, nil
+	}
+	conversation, alone := a.seat.Scope().Conversation(a.Place.Thread), false
+	if a.Place.Thread != "" && !a.From.Bot {
+		joined, alone, err = a.tx.NoteSpeaker(conversation, a.account)
+	} else if !a.Addressed || !a.admitted() {
+		joined, err = a.tx.Joined(conversation)
+	}
+	return joined, a.Addressed || alone, err
+}
+
+// message handles anything but a command. What is not answered is kept as context, where the bot takes part.
+func (in *Inbox) message(a *arrival) error {
+	joined, meant, err := a.listen()
+	switch {
+	case err != nil:
+		return err
+	case meant && a.admitted():
+		return a.request()
+	case joined && (a.person == nil || a.person.Standing != storage.Blocked):
+		a.Text = say.Clip(a.Text, MaxMessageBytes/4)
+		if _, err := a.tx.AddMessage(a.row(storage.Overheard)); err != nil {
+			return err
+		}
+	}
+	if a.Addressed && !a.From.Bot {
+		return in.turnAway(a)
+	}
+	return nil
+}
+
+func (a *arrival) request() error {
+	if err := a.enrol(); err != nil {
+		return err
+	}
+	if len(a.Text) > MaxMessageBytes {
+		return a.refuse(a.lang.F("That message is too long. I can read up to %d KB.", MaxMessageBytes>>10))
+	}
+	if strings.TrimSpace(a.Text) == "" {
+		a.Text = "(only a mention of you)"
+	}
+	run := storage.NewRun(a.seat, a.person, a.here, storage.ByMessage)
+	run.Language = string(a.lang)
+	a.tx.AddRequest(a.row(storage.Request), run)
+	return nil
+}
