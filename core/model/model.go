@@ -13,6 +13,11 @@ type Model interface {
 	Complete(ctx context.Context, request Request) (Response, error)
 }
 
+// Transcriber turns speech into text. It fails as a Model does.
+type Transcriber interface {
+	Transcribe(ctx context.Context, name string, audio []byte) (string, error)
+}
+
 // Role says whose turn a message is.
 type Role string
 
@@ -37,6 +42,15 @@ type Part struct {
 	Text   string  `json:"text,omitempty"`
 	Call   *Call   `json:"call,omitempty"`
 	Result *Result `json:"result,omitempty"`
+	Image  *Image  `json:"image,omitempty"`
+}
+
+// Image is a JPEG, PNG, GIF or WebP picture in a User message.
+type Image struct {
+	MediaType string `json:"media_type"`
+	// Handle is where the gateway keeps Data, which is set in every request and not stored with the message.
+	Handle int64  `json:"handle"`
+	Data   []byte `json:"-"`
 }
 
 // Call is the model's wish to use a tool.
@@ -67,6 +81,12 @@ type Request struct {
 	System   string
 	Tools    []ToolSpec
 	Messages []Message
+	// Stable counts the first messages, which the conversation's next request will start with too.
+	Stable int
+	// CacheKey is the same for requests that share a prefix. It may be empty.
+	CacheKey string
+	// OnText, if set, is given all of the turn's text so far as it streams in. It does not block.
+	OnText func(soFar string)
 }
 
 // Usage counts tokens. Input includes Cached.
