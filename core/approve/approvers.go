@@ -31,6 +31,9 @@ func approversOf(tx *storage.Tx, channel storage.ChannelID) (approvers, error) {
 	known, err := tx.People()
 	a, circle := approvers{seat: seat}, seat.Approvers
 	for _, p := range known {
+		if p.Standing == storage.Blocked {
+			continue
+		}
 		if circle == nil && (p.Admin || p.ID == seat.Bot.HolderID) || circle != nil && slices.Contains(circle.People, p.ID) {
 			a.people = append(a.people, p)
 		}

@@ -190,13 +190,21 @@ func Withdraw(tx *storage.Tx, from *storage.Run, by *storage.Person, id storage.
 	return false, err
 }
 
-// Abandon ends the calls that a run which is ending has not started, and their cards. The caller has locked its lane.
+// Abandon ends the calls that a run which is ending has not started, and their cards.
+// It tells people of a call that is under way, since after a crash nothing else would. The caller has locked its lane.
 func Abandon(tx *storage.Tx, run *storage.Run, by *storage.Person) error {
 	calls, err := tx.Calls(run.ID)
 	if err != nil {
 		return err
 	}
 	for _, call := range calls {
+		if call.State == storage.Started {
+			home, err := tx.ReplyTo(run)
+			if err != nil {
+				return err
+			}
+			tx.Send(home, say.Lang(run.Language).F("%s was already under way, and cannot be called back. Please check what became of it.", say.Code(call.Tool)))
+		}
 		if call.State != storage.Proposed && call.State != storage.Asked {
 			continue
 		}

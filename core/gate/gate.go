@@ -48,8 +48,8 @@ func Visible(catalog *tool.Catalog, chain policy.Chain) (visible []*tool.Tool) {
 type Request struct {
 	Run  *storage.Run
 	Call *storage.Call
-	// Approved says that a person approved exactly this call.
-	Approved bool
+	// Approval is the card on which a person approved exactly this call, if one did.
+	Approval *storage.Card
 	// InDoubt says that an earlier call of this tool in the run has an unknown outcome.
 	InDoubt bool
 }
@@ -92,17 +92,24 @@ func decide(t *tool.Tool, authority *Authority, r Request) Verdict {
 	if invalid != nil {
 		return refuse(invalid.Code, invalid.Message)
 	}
-	if r.Approved && args.String() != r.Call.Arguments {
+	approved := r.Approval != nil
+	if approved && args.String() != r.Call.Arguments {
 		return refuse(tool.NotAllowed, "The tool has changed since this call was approved.")
 	}
 	v := Verdict{Decision: authority.Chain.Decide(t.Tool, args), Args: args, tool: t}
 	switch {
 	case v.Mode != policy.Auto && v.Mode != policy.Ask:
 		v.Mode, v.Refusal = policy.Deny, tool.Failure(tool.NotAllowed, v.Reason)
-	case r.Approved:
+	case approved && v.NoSelfApproval && !r.Approval.NoSelfApproval:
+		v.Mode, v.Reason = policy.Deny, "The rule on who may approve this call has tightened since it was asked for. Make the call again."
+		v.Refusal = tool.Failure(tool.NotAllowed, v.Reason)
+	case approved:
 		v.Mode, v.Reason = policy.Auto, "Approved."
 	case r.InDoubt:
 		v.Mode, v.Reason = policy.Ask, "An earlier call of this tool may or may not have taken effect."
+	case v.Mode == policy.Auto && r.Run.Trigger == storage.ByAskingAgain && r.Call.Step == storage.NoStep:
+		// The new run does not know why the first one asked, and whoever pressed Ask again approved nothing.
+		v.Mode, v.Reason = policy.Ask, "It needed approval when it was first asked for."
 	}
 	return v
 }

@@ -141,7 +141,7 @@ func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool)
 			tx.SaveCall(&next)
 			return nil
 		}
-		if verdict, err = gate.Check(tx, setup, gate.Request{Run: &t.Run, Call: call, Approved: card != nil, InDoubt: inDoubt}); err != nil {
+		if verdict, err = gate.Check(tx, setup, gate.Request{Run: &t.Run, Call: call, Approval: card, InDoubt: inDoubt}); err != nil {
 			return err
 		}
 		if verdict.Mode == policy.Deny {

@@ -88,7 +88,7 @@ var remember = own("remember", "Keep a lasting fact or preference for later conv
 	func(t *turn, tx *storage.Tx, args struct {
 		Text string `json:"text" jsonschema:"One fact that makes sense on its own"`
 	}) (tool.Result, error) {
-		m := storage.Memory{Text: args.Text, AuthorName: t.Message.AuthorName, Source: "bot", Labels: t.Steps[len(t.Steps)-1].Labels}
+		m := storage.Memory{Text: args.Text, AuthorName: t.Message.AuthorName, Source: "bot", Labels: t.labels()}
 		err := memory.Remember(tx, t.Scope(), &m)
 		if errors.Is(err, memory.ErrLength) {
 			return tool.Failure(tool.InvalidArguments, err.Error()), nil

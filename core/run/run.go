@@ -71,11 +71,18 @@ func (r *Runner) newTurn(claim *storage.Claim, work *storage.Work) *turn {
 }
 
 func (r *Runner) giveUp(ctx context.Context, claim *storage.Claim) error {
-	run, err := storage.Get(ctx, r.host.Store, func(tx *storage.Tx) (*storage.Run, error) { return tx.NextRun(claim) })
-	if err != nil || run == nil {
+	work, err := storage.Get(ctx, r.host.Store, func(tx *storage.Tx) (*storage.Work, error) {
+		run, err := tx.NextRun(claim)
+		if err != nil || run == nil {
+			return nil, err
+		}
+		calls, err := tx.Calls(run.ID)
+		return &storage.Work{Run: *run, Calls: calls}, err
+	})
+	if err != nil || work == nil {
 		return err
 	}
-	t := r.newTurn(claim, &storage.Work{Run: *run})
+	t := r.newTurn(claim, work)
 	return t.fail(ctx, t.lang.F("Something went wrong inside the gateway, and I had to give this up. The operator's log has the cause."))
 }
 
@@ -99,7 +106,11 @@ func (t *turn) advance(ctx context.Context) error {
 			if t.Trigger == storage.ByCommand {
 				return t.finish(ctx, storage.Done, t.report(calls[0]))
 			}
-			if err := t.host.Store.Do(ctx, t.look); err != nil {
+			err := t.host.Store.Do(ctx, func(tx *storage.Tx) error {
+				tx.CheckRun(&t.Run) // It may have been stopped during a call.
+				return t.look(tx)
+			})
+			if err != nil {
 				return err
 			}
 			t.addResults(calls)
@@ -124,12 +135,16 @@ func (t *turn) advance(ctx context.Context) error {
 	}
 }
 
-func (t *turn) add(message model.Message, briefing string) {
-	labels := t.Message.Labels
-	if len(t.Steps) > 0 {
-		labels = t.Steps[len(t.Steps)-1].Labels
+// labels are those that anything the run writes inherits.
+func (t *turn) labels() storage.Labels {
+	if len(t.Steps) == 0 {
+		return t.Message.Labels
 	}
-	t.Steps = append(t.Steps, storage.Step{Briefing: briefing, Message: message, Labels: labels})
+	return t.Steps[len(t.Steps)-1].Labels
+}
+
+func (t *turn) add(message model.Message, briefing string) {
+	t.Steps = append(t.Steps, storage.Step{Briefing: briefing, Message: message, Labels: t.labels()})
 }
 
 func (t *turn) modelSteps() (count int) {

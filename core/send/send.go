@@ -46,10 +46,11 @@ func (s *Sender) Work(ctx context.Context, claim *storage.Claim) error {
 	} else if o != nil {
 		failure = s.deliver(ctx, claim, o)
 	}
-	if errors.Is(failure, storage.ErrFenced) {
+	if errors.Is(failure, storage.ErrFenced) || failure != nil && ctx.Err() != nil {
 		return failure
 	}
-	return store.Do(ctx, func(tx *storage.Tx) (err error) {
+	// What has gone is recorded even while the node stops, or the next start would send it again.
+	return store.Do(context.WithoutCancel(ctx), func(tx *storage.Tx) (err error) {
 		hopeless := failure != nil && (errors.Is(failure, chat.ErrUndeliverable) || errors.Is(failure, chat.ErrMarkup) || time.Since(o.CreatedAt) > patience)
 		if hopeless {
 			tx.LockLaneOf(o.CardID)
@@ -111,7 +112,7 @@ func (s *Sender) deliver(ctx context.Context, claim *storage.Claim, o *storage.O
 		if o.PartsSent++; o.PartsSent == len(parts) {
 			break
 		}
-		err = s.host.Store.Do(ctx, func(tx *storage.Tx) error {
+		err = s.host.Store.Do(context.WithoutCancel(ctx), func(tx *storage.Tx) error {
 			tx.Hold(claim)
 			tx.SentPart(o)
 			return nil
