@@ -39,7 +39,7 @@ func Search(tx *storage.Tx, scope storage.Scope, query string, limit int) ([]sto
 	if strings.TrimSpace(query) == "" {
 		return tx.Memories(scope, limit)
 	}
-	return tx.SearchMemories(scope, Terms(query[:min(len(query), maxQueryBytes)]), limit)
+	return tx.SearchMemories(scope, terms(query[:min(len(query), maxQueryBytes)], false), limit)
 }
 
 // Recall returns the notes that a run should see for a message.

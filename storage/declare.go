@@ -62,10 +62,11 @@ func (tx *Tx) Declare(d Declaration, saved time.Time) error {
 	}
 	workspace := tx.store.workspace
 	var current, superseded bool
-	tx.exec(`SELECT config_digest = $2,
-			EXISTS (SELECT FROM configs WHERE workspace_id = $1 AND digest = $2) AND
-			EXISTS (SELECT FROM configs WHERE workspace_id = $1 AND digest = w.config_digest AND applied_at > $3)
-		FROM workspaces w WHERE id = $1 FOR NO KEY UPDATE`, workspace, digest, saved).QueryRow(into(&current, &superseded))
+	// The lock has a statement of its own, so that the next sees the config that it waited for.
+	tx.exec(`SELECT config_digest = $2 FROM workspaces WHERE id = $1 FOR NO KEY UPDATE`, workspace, digest).QueryRow(into(&current))
+	tx.query(`SELECT EXISTS (SELECT FROM configs this JOIN configs later USING (workspace_id)
+		WHERE workspace_id = $1 AND this.digest = $2 AND later.applied_at > greatest(this.applied_at, $3))`,
+		workspace, digest, saved).QueryRow(into(&superseded))
 	err = tx.Flush()
 	switch {
 	case err != nil || current:
@@ -78,7 +79,8 @@ func (tx *Tx) Declare(d Declaration, saved time.Time) error {
 	}
 	tx.exec(`UPDATE workspaces SET config_digest = $2, default_bot = $3 WHERE id = $1`, workspace, digest, d.DefaultBot)
 	if !saved.IsZero() {
-		tx.exec(`INSERT INTO configs VALUES ($1, $2, now()) ON CONFLICT (workspace_id, digest) DO UPDATE SET applied_at = now()`, workspace, digest)
+		tx.exec(`INSERT INTO configs VALUES ($1, $2, clock_timestamp())
+			ON CONFLICT (workspace_id, digest) DO UPDATE SET applied_at = excluded.applied_at`, workspace, digest)
 	}
 	tx.Audit(Audit{Kind: AuditConfig, Detail: Detail{Note: digest}})
 

@@ -23,11 +23,11 @@ type directoryView struct {
 	changed bool
 }
 
+const selectRevision = `SELECT revision, default_bot FROM workspaces WHERE id = $1`
+
 func (s *Store) refresh(ctx context.Context) (*snapshot, error) {
 	fresh := &snapshot{}
-	err := s.pool.QueryRowContext(ctx, `SELECT revision, default_bot FROM workspaces WHERE id = $1`, s.workspace).
-		Scan(&fresh.revision, &fresh.defaultBot)
-	if err != nil {
+	if err := s.pool.QueryRowContext(ctx, selectRevision, s.workspace).Scan(&fresh.revision, &fresh.defaultBot); err != nil {
 		return nil, err
 	}
 	if cached := s.directory.Load(); cached != nil && cached.revision == fresh.revision {
@@ -35,6 +35,14 @@ func (s *Store) refresh(ctx context.Context) (*snapshot, error) {
 	}
 	s.directory.Store(fresh)
 	return fresh, nil
+}
+
+// pinDirectory makes other transactions' changes to the directory wait for this one.
+func (tx *Tx) pinDirectory() error {
+	fresh := &snapshot{}
+	tx.view.shared = fresh
+	tx.exec(selectRevision+` FOR NO KEY UPDATE`, tx.store.workspace).QueryRow(into(&fresh.revision, &fresh.defaultBot))
+	return tx.Flush()
 }
 
 func (tx *Tx) snapshot() *snapshot {

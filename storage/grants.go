@@ -75,9 +75,14 @@ func (tx *Tx) RevokeGrant(id int64) error {
 	return tx.write().Model(&Grant{ID: id}).Update("revoked", true).Error
 }
 
+type layerKey struct {
+	subject  Subject
+	template ChannelID
+}
+
 // Layer returns the grants of a subject, and of a template channel if there is one, ready to decide.
 func (tx *Tx) Layer(subject Subject, template ChannelID) (*policy.Layer, error) {
-	return cached(tx, subject, func() (*policy.Layer, error) {
+	return cached(tx, layerKey{subject, template}, func() (*policy.Layer, error) {
 		name, subjects := "bot", []Subject{subject}
 		switch {
 		case subject.PersonID != 0:
@@ -108,7 +113,11 @@ func (tx *Tx) Chain(seat *Seat, person *Person) (policy.Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	channel, err := tx.Layer(Subject{BotID: seat.Bot.ID, ChannelID: seat.Channel.ID}, seat.Template)
+	place, template := seat.Channel.ID, seat.Template
+	if place == 0 { // A channel with no row has only its template's grants, and zero would name the bot's.
+		place, template = template, 0
+	}
+	channel, err := tx.Layer(Subject{BotID: seat.Bot.ID, ChannelID: place}, template)
 	if err != nil || person == nil || !person.Restricted {
 		return policy.Chain{bot, channel}, err
 	}

@@ -38,8 +38,8 @@ type Claim struct {
 	failures int
 }
 
-// Stuck reports that the lane's next piece of work keeps failing although this node has not lost
-// the database. The worker then gives that piece up, so that it cannot hold up the rest for good.
+// Stuck reports that the lane's next piece of work keeps failing although the database
+// is in order. The worker then gives that piece up, so that it cannot hold up the rest for good.
 func (c *Claim) Stuck() bool { return c.failures >= 6 }
 
 // Wake sees to it that the lane is looked at after the commit: by its owner if it has one,

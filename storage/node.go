@@ -36,7 +36,8 @@ type Node struct {
 	listener *pgxpool.Pool
 	ctx      context.Context
 	stop     context.CancelFunc
-	stopped  chan struct{}
+	// running counts the heartbeat, the sweeper, and ended lives whose workers have yet to return.
+	running sync.WaitGroup
 }
 
 // A life is a node under one id, held by an advisory lock on one connection.
@@ -61,15 +62,17 @@ func (wakeJob) Kind() string { return "wake" }
 
 // Join makes this process a node, and takes over the lanes of nodes that have died.
 func (s *Store) Join(ctx context.Context, workers map[LaneKind]Worker) (*Node, error) {
-	n := &Node{store: s, workers: workers, stopped: make(chan struct{})}
+	n := &Node{store: s, workers: workers}
 	n.ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := n.begin(); err != nil {
 		n.stop()
 		return nil, fmt.Errorf("join the database: %w", err)
 	}
 	s.node.Store(n)
-	err := n.sweep(n.current())
-	go n.keepAlive()
+	first := n.current()
+	n.running.Go(n.keepAlive)
+	n.running.Go(n.keepSweeping)
+	err := n.sweep(first)
 	if err == nil {
 		err = n.startJobs()
 	}
@@ -124,25 +127,29 @@ func (n *Node) begin() (err error) {
 	return nil
 }
 
+// keepAlive uses only the life's own connection, so that no lock or busy pool makes this node look frozen.
 func (n *Node) keepAlive() {
-	defer close(n.stopped)
+	defer n.retire()
 	for Pause(n.ctx, heartbeat) {
-		l := n.current()
-		if l == nil {
-			if n.begin() != nil {
-				continue
+		if l := n.current(); l == nil {
+			if n.begin() == nil {
+				slog.Info("the database is back")
 			}
-			slog.Info("the database is back")
-			l = n.current()
-		}
-		if err := l.renew(); err != nil && n.ctx.Err() == nil {
+		} else if err := l.renew(); err != nil && n.ctx.Err() == nil {
 			slog.Error("lost the database; work resumes when it is back", "error", err)
 			n.retire()
-		} else if err := n.sweep(l); err != nil && n.ctx.Err() == nil {
-			slog.Warn("could not look for abandoned work", "error", err)
 		}
 	}
-	n.retire()
+}
+
+func (n *Node) keepSweeping() {
+	for Pause(n.ctx, heartbeat/2) {
+		if l := n.current(); l != nil {
+			if err := n.sweep(l); err != nil && l.ctx.Err() == nil && !unavailable(err) {
+				slog.Warn("could not look for abandoned work", "error", err)
+			}
+		}
+	}
 }
 
 func (l *life) renew() error {
@@ -155,12 +162,13 @@ func (n *Node) retire() {
 	if l := n.life.Swap(nil); l != nil {
 		l.end()
 		_ = l.conn.Close(l.ctx)
+		n.running.Go(func() { l.wait(context.Background()) })
 	}
 }
 
 // sweep frees the lanes of nodes that were killed or are frozen and queues a job for each, and for
 // any lane whose job was lost with its node. It also starts this node's claims that have no worker,
-// as after a commit whose answer was lost.
+// as after a commit whose answer was lost. A lane that is locked is left for the next sweep.
 func (n *Node) sweep(l *life) error {
 	return n.store.Do(l.ctx, func(tx *Tx) error {
 		var abandoned bool
@@ -176,7 +184,8 @@ func (n *Node) sweep(l *life) error {
 		tx.exec(`DELETE FROM nodes WHERE `+dead, l.id, nodeLock)
 		var lanes []LaneID
 		err := tx.write().Raw(`UPDATE lanes l SET node_id = NULL, due_at = CASE WHEN l.id NOT LIKE 'listen/%' THEN now() END
-			FROM (` + stranded + `) s WHERE l.id = s.id AND l.fence = s.fence RETURNING l.id`).Scan(&lanes).Error
+			WHERE id = ANY (ARRAY(SELECT id FROM (` + stranded + `) s JOIN lanes free USING (id, fence) FOR UPDATE OF free SKIP LOCKED))
+			RETURNING l.id`).Scan(&lanes).Error
 		for _, lane := range lanes {
 			if n.workers[lane.kind()] != nil {
 				tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{Lane: lane}})
@@ -207,17 +216,15 @@ func (n *Node) Drain(ctx context.Context) {
 
 // Close interrupts the node's work, which any node then resumes from its last commit.
 func (n *Node) Close() {
-	l := n.current()
 	n.stop()
-	<-n.stopped
-	if l != nil {
-		l.wait(context.Background())
-	}
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
 	if n.river != nil {
-		<-n.river.Stopped()
+		_ = n.river.Stop(ctx) // Jobs are only wake-up calls, and a sweep makes up for any that is cut off.
 	}
+	n.running.Wait()
 	if n.listener != nil {
-		n.listener.Close()
+		go n.listener.Close() // It waits for a server that may not answer.
 	}
 	n.store.node.Store(nil)
 }

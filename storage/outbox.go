@@ -59,7 +59,8 @@ func (tx *Tx) AdoptCard(at Target, message string, id CardID, view chat.Card) {
 const insertOutgoing = `INSERT INTO outbox (lane_id, address, direct, thread, reply_to, content, card_id, message_id, state, replaces)
 	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)`
 
-const cardPosts = `FROM outbox WHERE card_id = $1 AND card_id <> 0 AND replaces = 0 AND state <> 'failed' AND content->'card' IS NOT NULL`
+// The content is matched as text because Postgres's JSON operators fail on a document that holds a NUL.
+const cardPosts = `FROM outbox WHERE card_id = $1 AND card_id <> 0 AND replaces = 0 AND state <> 'failed' AND starts_with(content::text, '{"card":')`
 
 // Redraw replaces every message that shows a card, sent or still to be sent.
 func (tx *Tx) Redraw(id CardID, view chat.Card) error {

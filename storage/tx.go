@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
+	"database/sql/driver"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +32,11 @@ var (
 
 const (
 	transactionLife = 2 * time.Minute
-	maxRepeats      = 20
+	// grace is how long a transaction may go on after its context has ended.
+	grace      = 3 * time.Second
+	maxRepeats = 20
+	// After this many repeats a transaction keeps the directory still, so that a stream of changes cannot starve it.
+	hopefulRepeats = 2
 )
 
 // Tx is a transaction. Its methods that return no error only queue a statement: queued statements
@@ -43,23 +49,29 @@ type Tx struct {
 	begun  *sql.Tx
 	queued *pgx.Batch
 	wrote  bool
+	failed error // of queued statements; nothing is sent or committed after it
 	view   directoryView
 	wakes  []LaneID
 	jobs   []river.InsertManyParams
 	after  []func()
+	// committing is set once the commit may be on its way.
+	committing bool
 }
 
 // Do runs work in a transaction. It runs work again after a conflict or when the directory changed
-// meanwhile, so work must have no effect outside tx. Once begun, it is not interrupted by ctx.
+// meanwhile, so work must have no effect outside tx. When ctx ends, it has a few seconds to finish.
+// After an error of the connection it may have committed.
 func (s *Store) Do(ctx context.Context, work func(tx *Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionLife)
+	caller := ctx
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(caller), transactionLife)
 	defer cancel()
+	defer context.AfterFunc(caller, func() { time.AfterFunc(grace, cancel) })()
 	for repeats := 0; ; repeats++ {
 		tx := &Tx{ctx: ctx, store: s, queued: &pgx.Batch{}}
-		err := tx.attempt(work)
+		err := tx.attempt(work, repeats > hopefulRepeats)
 		if err == nil {
 			for _, committed := range tx.after {
 				committed()
@@ -77,6 +89,9 @@ func (s *Store) Do(ctx context.Context, work func(tx *Tx) error) error {
 			case "40P01", "23505": // a deadlock; another transaction inserted the same row first
 				again = true
 			}
+		}
+		if tx.committing && (failure == nil || unavailable(err)) {
+			return err // It may have committed, and must not happen twice.
 		}
 		// Any failure, a refusal included, may rest on an outdated directory.
 		if tx.view.shared != nil {
@@ -98,7 +113,7 @@ func Get[T any](ctx context.Context, s *Store, work func(tx *Tx) (T, error)) (va
 	return value, err
 }
 
-func (tx *Tx) attempt(work func(tx *Tx) error) (err error) {
+func (tx *Tx) attempt(work func(tx *Tx) error, pinned bool) (err error) {
 	if tx.conn, err = tx.store.pool.Conn(tx.ctx); err != nil {
 		return err
 	}
@@ -108,12 +123,18 @@ func (tx *Tx) attempt(work func(tx *Tx) error) (err error) {
 		}
 		_ = tx.conn.Close()
 	}()
+	if pinned {
+		if err := tx.pinDirectory(); err != nil {
+			return err
+		}
+	}
 	if err := work(tx); err != nil {
 		return err
 	}
-	tx.checkDirectory()
 	tx.claimLanes()
+	tx.checkDirectory() // Last, because what comes before it may wait for locks.
 	if tx.begun == nil && len(tx.jobs) == 0 {
+		tx.committing = tx.failed == nil
 		return tx.send() // Postgres runs a pipeline as one transaction.
 	}
 	tx.wrote = true
@@ -125,31 +146,41 @@ func (tx *Tx) attempt(work func(tx *Tx) error) (err error) {
 			return err
 		}
 	}
+	tx.committing = true
 	return tx.begun.Commit()
+}
+
+// unavailable reports that err is about the database's condition, and not about what was asked of it.
+func unavailable(err error) bool {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// Connections, resources such as disk, shutdown and I/O; a read-only server; a transaction left idle.
+		return slices.Contains([]string{"08", "53", "57", "58"}, failure.Code[:2]) || failure.Code == "25006" || failure.Code == "25P03"
+	}
+	_, refused := errors.AsType[*pgconn.ConnectError](err)
+	return refused || errors.Is(err, driver.ErrBadConn)
 }
 
 // AfterCommit has committed called once the transaction has committed.
 func (tx *Tx) AfterCommit(committed func()) { tx.after = append(tx.after, committed) }
 
 // Flush sends the queued statements without committing them.
-func (tx *Tx) Flush() (err error) {
-	if tx.wrote && tx.begun == nil {
-		if tx.begun, err = tx.conn.BeginTx(tx.ctx, nil); err != nil {
-			return err
-		}
+func (tx *Tx) Flush() error {
+	if tx.wrote && tx.begun == nil && tx.failed == nil {
+		tx.begun, tx.failed = tx.conn.BeginTx(tx.ctx, nil)
 	}
 	return tx.send()
 }
 
 func (tx *Tx) send() error {
 	batch := tx.queued
-	if batch.Len() == 0 {
-		return nil
+	if batch.Len() == 0 || tx.failed != nil {
+		return tx.failed
 	}
 	tx.queued = &pgx.Batch{}
-	return tx.conn.Raw(func(conn any) error {
+	tx.failed = tx.conn.Raw(func(conn any) error {
 		return conn.(*stdlib.Conn).Conn().SendBatch(tx.ctx, batch).Close()
 	})
+	return tx.failed
 }
 
 // query queues a statement that changes and locks nothing.

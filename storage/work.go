@@ -33,18 +33,20 @@ func (l *life) start(claim Claim) {
 }
 
 func (l *life) work(worker Worker, claim Claim) {
-	for !claim.released {
+	for pauses := 0; !claim.released; {
 		err := recovered(func() error { return worker(l.ctx, &claim) })
 		if errors.Is(err, ErrFenced) || l.ctx.Err() != nil {
 			return
 		}
 		if err == nil {
-			claim.failures = 0
+			claim.failures, pauses = 0, 0
 			continue
 		}
 		slog.Warn("work failed and will be tried again", "lane", claim.Lane, "error", err)
-		Pause(l.ctx, 100*time.Millisecond<<min(claim.failures, 6))
-		claim.failures++
+		Pause(l.ctx, 100*time.Millisecond<<min(pauses, 6))
+		if pauses++; !unavailable(err) {
+			claim.failures++
+		}
 	}
 }
 
