@@ -7,6 +7,7 @@ import (
 
 	"deputy/core/ops"
 	"deputy/core/say"
+	"deputy/policy"
 	"deputy/storage"
 )
 
@@ -23,6 +24,14 @@ func (c Call) target() (*storage.Channel, []string, error) {
 	}
 	channel, err := c.FindChannel(typed[i+1])
 	return channel, slices.Delete(typed, i, i+2), err
+}
+
+// title names a channel in an answer.
+func (c Call) title(channel *storage.Channel) string {
+	if channel.ID == c.Channel.ID {
+		return c.Lang.F("this channel")
+	}
+	return say.Text(channel.Title())
 }
 
 func (c Call) targetSeat() (*storage.Seat, []string, error) {
@@ -46,14 +55,17 @@ func grant(c Call) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if granted.Mode == policy.Deny {
+		return c.Lang.F("Now in force in %s: %s.", c.title(seat.Channel), say.Code(granted.String())), nil
+	}
 	effect, err := c.toolLines(seat, nil, granted.Tool)
-	return c.Lang.F("Granted %s in %s.", say.Code(granted.String()), say.Text(seat.Channel.Title())) + "\n" + effect, err
+	return c.Lang.F("Granted %s in %s.", say.Code(granted.String()), c.title(seat.Channel)) + "\n" + effect, err
 }
 
 func listGrants(c Call, seat *storage.Seat) (string, error) {
 	grants, err := c.Grants(ops.LayerOf(seat))
 	if len(grants) == 0 {
-		return c.Lang.F("%s has no grants. %s adds one.", say.Text(seat.Channel.Title()), c.typed("grant TOOL")), err
+		return c.Lang.F("There are no grants in %s. %s adds one.", c.title(seat.Channel), c.typed("grant TOOL")), err
 	}
 	var lines strings.Builder
 	for _, row := range grants {
@@ -71,7 +83,7 @@ func revoke(c Call) (string, error) {
 		return "", c.usage()
 	}
 	revoked, err := c.Revoke(ops.LayerOf(seat), typed[0])
-	return c.Lang.F("Revoked %s in %s.", say.Code(strings.Join(revoked, ", ")), say.Text(seat.Channel.Title())), err
+	return c.Lang.F("Revoked %s in %s.", say.Code(strings.Join(revoked, ", ")), c.title(seat.Channel)), err
 }
 
 func enable(c Call) (string, error) {
@@ -97,9 +109,9 @@ func enable(c Call) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	answer := c.Lang.F("%s is enabled for the people who are paired. %s opens it to all who are in it.", say.Text(seat.Channel.Title()), c.typed("enable everyone"))
+	answer := c.Lang.F("The bot is enabled in %s for the people who are paired. %s opens it to all who are in it.", c.title(seat.Channel), c.typed("enable everyone"))
 	if seat.Members != nil || seat.Channel.Declared != nil || seat.Template != 0 || c.Here.Direct && channel == c.Channel {
-		answer = c.Lang.F("%s is enabled.", say.Text(seat.Channel.Title()))
+		answer = c.Lang.F("The bot is enabled in %s.", c.title(seat.Channel))
 	}
 	if choice != "" {
 		if err := c.GiveTools(seat, choice); err != nil {
@@ -116,8 +128,8 @@ func enable(c Call) (string, error) {
 }
 
 func (c Call) askToolsIfNone(seat *storage.Seat) error {
-	grants, err := c.Grants(ops.LayerOf(seat))
-	if err != nil || len(grants) > 0 {
+	names, err := c.ToolNames(seat)
+	if err != nil || len(names) > 0 {
 		return err
 	}
 	return c.AskTools(seat, c.Here)
@@ -131,7 +143,7 @@ func disable(c Call) (string, error) {
 	if len(typed) > 0 {
 		return "", c.usage()
 	}
-	return c.Lang.F("%s is disabled. Its notes are kept.", say.Text(channel.Title())), c.Disable(channel)
+	return c.Lang.F("The bot is disabled in %s. Its notes are kept.", c.title(channel)), c.Disable(channel)
 }
 
 // mentioned returns the people that the command mentions or replies to, unless it names someone in its own way.

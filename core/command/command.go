@@ -158,7 +158,7 @@ func help(c Call) (string, error) {
 	lines := []string{c.Lang.F("Ask me anything, or use a command:"), ""}
 	for _, entry := range commands() {
 		if (!entry.admin || c.Actor.Admin) && entry.Name != Claim {
-			lines = append(lines, "- "+c.typed(strings.TrimSpace(entry.Name+" "+entry.Arguments))+" "+c.Lang.T(entry.Description))
+			lines = append(lines, "- "+c.typed(strings.TrimSpace(entry.Name+" "+entry.Arguments))+" – "+c.Lang.T(entry.Description))
 		}
 	}
 	return strings.Join(lines, "\n"), nil

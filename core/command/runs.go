@@ -76,27 +76,37 @@ func (c Call) toolLines(seat *storage.Seat, person *storage.Person, pattern stri
 
 // runTool starts a run with one call, which passes the gate like a model's.
 func runTool(c Call) (string, error) {
-	typed, err := words(c.Arguments)
+	fields := strings.Fields(c.Arguments)
+	if len(fields) == 0 {
+		return "", c.usage()
+	}
+	_, rest, _ := strings.Cut(c.Arguments, fields[0])
+	encoded, err := arguments(strings.TrimSpace(rest))
 	if err != nil {
 		return "", err
 	}
-	if len(typed) == 0 {
-		return "", c.usage()
-	}
-	call := &storage.Call{Step: storage.NoStep, Tool: say.Clip(typed[0], 100)}
-	if len(typed) == 2 && strings.HasPrefix(typed[1], "{") {
-		call.Arguments = typed[1]
-	} else if call.Arguments, err = arguments(typed[1:]); err != nil {
-		return "", err
-	}
+	call := &storage.Call{Step: storage.NoStep, Tool: say.Clip(fields[0], 100), Arguments: encoded}
 	run, err := c.addRun(storage.ByCommand)
 	call.RunID = run.ID
 	c.Tx.AddCall(call)
 	return "", err
 }
 
-// arguments turns key=value words into JSON strings, which the tool's schema then makes numbers or objects of.
-func arguments(typed []string) (string, error) {
+// arguments takes a JSON object, even with a phone's curly quotes, or key=value words. Their
+// values become JSON strings, which the tool's schema then makes numbers or objects of.
+func arguments(text string) (string, error) {
+	if strings.HasPrefix(text, "{") {
+		for _, object := range []string{text, strings.NewReplacer("“", `"`, "”", `"`, "„", `"`).Replace(text)} {
+			if json.Valid([]byte(object)) {
+				return object, nil
+			}
+		}
+		return "", say.Errorf("That is not valid JSON. You can also write the arguments as `key=value`.")
+	}
+	typed, err := words(text)
+	if err != nil {
+		return "", err
+	}
 	values := map[string]string{}
 	for _, word := range typed {
 		key, value, ok := strings.Cut(word, "=")

@@ -69,3 +69,19 @@ func TestAMentionNamesOnlyThatPerson(t *testing.T) {
 		t.Errorf("mentioned %v", got)
 	}
 }
+
+func TestArgumentsOfRun(t *testing.T) {
+	for text, want := range map[string]string{
+		``:               `{}`,
+		`a=5 b=“x y”`:    `{"a":"5","b":"x y"}`,
+		`{“a”: “x y”}`:   `{"a": "x y"}`,
+		`{"a": "“x” y"}`: `{"a": "“x” y"}`,
+		`{"a": `:         "",
+		`a=1 a=2`:        "",
+		`a`:              "",
+	} {
+		if got, err := arguments(text); got != want || (err != nil) != (want == "") {
+			t.Errorf("arguments(%q) = %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
