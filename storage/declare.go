@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"gorm.io/gorm/clause"
 
 	"deputy/core/chat"
@@ -93,18 +94,30 @@ func (tx *Tx) Declare(d Declaration, saved time.Time) error {
 	if err != nil {
 		return err
 	}
-	tx.exec(`UPDATE channels SET declared = NULL WHERE workspace_id = $1 AND declared IS NOT NULL`, workspace)
-	for _, address := range slices.Sorted(maps.Keys(d.Channels)) {
-		declared := d.Channels[address]
-		channel, err := tx.EnsureChannel(address, "")
-		if err != nil {
-			return err
-		}
-		tx.exec(`UPDATE channels SET declared = $2 WHERE id = $1`, channel.ID,
-			Settings{BotID: bots[declared.Bot], Members: circle(declared.Members, people), Approvers: circle(declared.Approvers, people)})
-		layers[Subject{BotID: bots[declared.Bot], ChannelID: channel.ID}] = declared.Grants
+	if err := tx.declareChannels(d, people, bots, layers); err != nil {
+		return err
 	}
 	return tx.declareGrants(layers)
+}
+
+// declareChannels takes one round trip, however many there are.
+func (tx *Tx) declareChannels(d Declaration, people map[string]PersonID, bots map[string]BotID, layers map[Subject][]policy.Grant) error {
+	tx.exec(`UPDATE channels SET declared = NULL WHERE workspace_id = $1 AND declared IS NOT NULL`, tx.store.workspace)
+	for _, address := range slices.Sorted(maps.Keys(d.Channels)) {
+		c := d.Channels[address]
+		settings := Settings{BotID: bots[c.Bot], Members: circle(c.Members, people), Approvers: circle(c.Approvers, people)}
+		tx.exec(`WITH known AS (UPDATE channels SET declared = $3
+				WHERE id = (SELECT channel_id FROM channel_aliases WHERE workspace_id = $1 AND address = $2) RETURNING id),
+			added AS (INSERT INTO channels (workspace_id, address, declared) SELECT $1, $2, $3 WHERE NOT EXISTS (SELECT FROM known) RETURNING id),
+			aliased AS (INSERT INTO channel_aliases SELECT $1, $2, id FROM added)
+			TABLE known UNION ALL TABLE added`, tx.store.workspace, address, settings).QueryRow(func(row pgx.Row) error {
+			subject := Subject{BotID: settings.BotID}
+			err := row.Scan(&subject.ChannelID)
+			layers[subject] = c.Grants
+			return err
+		})
+	}
+	return tx.Flush()
 }
 
 func (tx *Tx) declarePeople(d Declaration, layers map[Subject][]policy.Grant) (map[string]PersonID, error) {
@@ -175,11 +188,13 @@ func (tx *Tx) declareGrants(layers map[Subject][]policy.Grant) error {
 			wanted[identity{subject, grant.Digest}] = true
 		}
 	}
+	var dropped []int64
 	for _, grant := range stored {
 		if !wanted[identity{grant.Subject, grant.Digest}] && !grant.Revoked {
-			tx.exec(`DELETE FROM grants WHERE id = $1`, grant.ID)
+			dropped = append(dropped, grant.ID)
 		}
 	}
+	tx.exec(`DELETE FROM grants WHERE id = ANY ($1)`, dropped)
 	if len(added) == 0 {
 		return nil
 	}

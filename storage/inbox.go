@@ -100,8 +100,8 @@ func (tx *Tx) Message(id int64) (*Message, error) {
 
 // Overheard returns the last few messages kept as context between two others, oldest first.
 func (tx *Tx) Overheard(id ConversationID, after, before int64, limit int) (messages []Message, err error) {
-	err = tx.read().Where("conversation_id = ? AND kind = 'overheard' AND id > ? AND id < ?", id, after, before).
-		Order("id DESC").Limit(limit).Find(&messages).Error
+	err = tx.read().Where("conversation_id BETWEEN ? AND ? AND kind = 'overheard' AND id > ? AND id < ?", id, id, after, before).
+		Order("conversation_id DESC, id DESC").Limit(limit).Find(&messages).Error
 	slices.Reverse(messages)
 	return messages, err
 }

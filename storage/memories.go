@@ -51,7 +51,7 @@ func (tx *Tx) SearchMemories(scope Scope, terms []string, limit int) (memories [
 
 // Memories returns the scope's newest notes, newest first.
 func (tx *Tx) Memories(scope Scope, limit int) (memories []Memory, err error) {
-	err = tx.read().Where(inScope, scope.Bot, scope.Channel).Order("id DESC").Limit(limit).Find(&memories).Error
+	err = tx.read().Where(inScope, scope.Bot, scope.Channel).Order("created_at DESC, id DESC").Limit(limit).Find(&memories).Error
 	return memories, err
 }
 

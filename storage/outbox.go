@@ -87,8 +87,9 @@ func (tx *Tx) CardPosts(id CardID) (posts []Outgoing, err error) {
 	return posts, err
 }
 
+// See firstQueued for the BETWEEN.
 const (
-	firstOutgoing = `FROM outbox WHERE lane_id = $1 AND state = 'pending' ORDER BY id LIMIT 1`
+	firstOutgoing = `FROM outbox WHERE lane_id BETWEEN $1 AND $1 AND state = 'pending' ORDER BY lane_id, id LIMIT 1`
 	outboxDue     = `(SELECT due_at ` + firstOutgoing + `)`
 )
 

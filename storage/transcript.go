@@ -68,8 +68,10 @@ type Work struct {
 	HasMemories, OthersWaiting bool
 }
 
+// "key BETWEEN x AND x ORDER BY key, id" is an order that only the index on both can give. With "key = x",
+// Postgres walks the whole primary key instead whenever its statistics saw mostly one key.
 const (
-	firstQueued  = `FROM runs WHERE lane_id = $1 AND state IN ('pending', 'running', 'retrying') ORDER BY id LIMIT 1`
+	firstQueued  = `FROM runs WHERE lane_id BETWEEN $1 AND $1 AND state IN ('pending', 'running', 'retrying') ORDER BY lane_id, id LIMIT 1`
 	firstWaiting = `FROM runs WHERE lane_id = $1 AND state = 'waiting' ORDER BY due_at LIMIT 1`
 	runsDue      = `least((SELECT due_at ` + firstQueued + `), (SELECT due_at ` + firstWaiting + `))`
 	nextRun      = `(SELECT * FROM ((SELECT * ` + firstWaiting + `) UNION ALL (SELECT * ` + firstQueued + `)) firsts
@@ -85,8 +87,9 @@ func (tx *Tx) NextWork(claim *Claim, history int) (*Work, error) {
 			EXISTS (SELECT FROM memories WHERE bot_id = r.bot_id AND channel_id = r.channel_id),
 			EXISTS (SELECT FROM runs WHERE lane_id = $1 AND state = 'waiting' AND id <> r.id),
 			ARRAY(SELECT (h.id, h.trigger, h.state, h.message_id, ARRAY(SELECT message FROM steps WHERE run_id = h.id ORDER BY seq))
-				FROM runs h WHERE h.conversation_id = r.conversation_id AND h.finished_at IS NOT NULL AND h.id < r.id AND h.trigger <> 'command'
-				ORDER BY h.id DESC LIMIT $2)
+				FROM runs h WHERE h.conversation_id BETWEEN r.conversation_id AND r.conversation_id
+					AND h.finished_at IS NOT NULL AND h.id < r.id AND h.trigger <> 'command'
+				ORDER BY h.conversation_id DESC, h.id DESC LIMIT $2)
 		FROM `+nextRun+` r JOIN messages m ON m.id = r.message_id`, claim.Lane, history).
 		QueryRow(optional(&found, &w.ID, &w.ConversationID, &w.BotID, &w.ChannelID, &w.Direct, &w.Thread, &w.ReplyTo, &w.Trigger, &w.MessageID,
 			&w.RequesterID, &w.Account, &w.Language, &w.State, &w.Attempts, &w.InputTokens, &w.OutputTokens,

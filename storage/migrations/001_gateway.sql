@@ -311,7 +311,7 @@ CREATE TABLE memories (
     created_at   timestamptz NOT NULL DEFAULT now(),
     UNIQUE (bot_id, channel_id, digest)
 );
-CREATE INDEX memories_newest ON memories (bot_id, channel_id, id);
+CREATE INDEX memories_newest ON memories (bot_id, channel_id, created_at, id);
 
 CREATE TABLE memory_terms (
     bot_id     bigint NOT NULL,
