@@ -153,9 +153,9 @@ func (d *desk) shows(card chattest.Sent, status string, buttons int) chattest.Se
 	})
 }
 
-func (d *desk) hears(in chat.Place, text string) chattest.Sent {
+func (d *desk) hears(in chat.Place, text string) {
 	d.t.Helper()
-	return d.wait(text, func(s chattest.Sent) bool {
+	d.wait(text, func(s chattest.Sent) bool {
 		return s.Place == in && !s.Edit && s.PrivateTo == "" && strings.Contains(s.Text, text)
 	})
 }
