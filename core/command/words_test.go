@@ -42,7 +42,7 @@ func TestParseTellsCommandsFromSentences(t *testing.T) {
 		{chat.Telegram, "/start abc", "help", ""},
 		{chat.Telegram, "/remember a\nb", "remember", "a\nb"},
 		{chat.Telegram, "/run\u00a0x", "run", "x"},
-		{chat.Telegram, "/remeber this", "remeber", "this"},
+		{chat.Telegram, "/rememer this", "rememer", "this"},
 		{chat.Telegram, "/tols", "tols", ""},
 		{chat.Telegram, "/tmp is full", "", ""},
 		{chat.Telegram, "/var is full", "", ""},

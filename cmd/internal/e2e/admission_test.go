@@ -13,17 +13,17 @@ import (
 
 var pairingCode = regexp.MustCompile(`[A-Z2-7]{4}-[A-Z2-7]{4}`)
 
-// answerTo says something and returns the first message written in that channel from then on that holds the text.
-func (r *rig) answerTo(speech chattest.Speech, want string) chattest.Sent {
+// answerTo says something and waits for a later message in that channel that holds the text.
+func (r *rig) answerTo(speech chattest.Speech, want string) {
 	r.t.Helper()
 	since := time.Now()
 	r.Say(speech)
-	return r.writtenSince(since, speech.Place, want)
+	r.writtenSince(since, speech.Place, want)
 }
 
-func (r *rig) writtenSince(since time.Time, in chat.Place, want string) chattest.Sent {
+func (r *rig) writtenSince(since time.Time, in chat.Place, want string) {
 	r.t.Helper()
-	return r.wait(fmt.Sprintf("%q", want), func(s chattest.Sent) bool {
+	r.wait(fmt.Sprintf("%q", want), func(s chattest.Sent) bool {
 		return s.At.After(since) && s.Place.Channel == in.Channel && strings.Contains(s.Text, want)
 	})
 }
