@@ -99,7 +99,7 @@ func measure(ctx context.Context, o options, size sizes, progress io.Writer) (_ 
 		r := newRig(o, filepath.Join(dir, s.name))
 		figures, err := r.play(ctx, s, size)
 		if ctx.Err() != nil {
-			return nil, errors.New("interrupted")
+			return nil, errors.Join(fmt.Errorf("interrupted during %s", s.name), rep.failure(), err)
 		}
 		if r.postgres != nil {
 			rep.Postgres = r.postgres.Version()
