@@ -109,6 +109,8 @@ const (
 	// maxNumber bounds the bytes looked at for one number, and maxCue those before it.
 	maxNumber = 28
 	maxCue    = 24
+	// The digits in a phone number.
+	minPhone, maxPhone = 7, 15
 )
 
 var (
@@ -124,7 +126,7 @@ var (
 		`0[1-9](?:[ .]\d\d){4}`,                           // France
 	}, "|") + `)$`)
 	// After such a word, any number of a phone's length is one.
-	phoneCue = regexp.MustCompile(`(?i)(?:phone|\btel|mobile|\bcell|\bfax|whatsapp|\bcall (?:me|us)|电话|手机)(?:[ _]?(?:number|no|is|at|on)|号码?|[是为：])*[\\"':=. ]*$`)
+	phoneCue = regexp.MustCompile(`(?i)(?:phone|\btel|mobile|\bcell|\bfax|whatsapp|\bcall (?:me|us)|电话|手机)(?:[ _]?(?:number|no|is|at|on)|号码?|[是为：])*$`)
 	// Dates, IP addresses and decimals, which can follow a cue or the + of a diff.
 	notPhone = regexp.MustCompile(`^\+?(?:\d{4}[.-]\d\d[.-]\d\d(?: |$)|\d\d?[.-]\d\d?[.-]\d{4}(?: |$)|\d{1,3}(?:\.\d{1,3}){3}(?: |$)|\d+\.\d+(?: |$))`)
 )
@@ -138,9 +140,10 @@ func numberAt(before, text string) (kind, int) {
 	for end < min(len(text), maxNumber) && (isDigit(text[end]) || strings.IndexByte(" ().-", text[end]) >= 0) {
 		end++
 	}
-	for ; end >= 7; end-- {
+	cued := end >= minPhone && endsInCue(before)
+	for ; end >= minPhone; end-- {
 		if isDigit(text[end-1]) && endsNumber(text[end:]) {
-			if of := classify(before, text[:end]); of != "" {
+			if of := classify(text[:end], cued); of != "" {
 				return of, end
 			}
 		}
@@ -154,15 +157,20 @@ func continues(before string) bool {
 	return n > 0 && before[n-1] == '-' || n > 1 && before[n-1] == ':' && isDigit(before[n-2])
 }
 
+func endsInCue(before string) bool {
+	before = strings.TrimRight(before[max(0, len(before)-maxCue):], `\"':=. `)
+	return before != "" && !isDigit(before[len(before)-1]) && phoneCue.MatchString(before)
+}
+
 func endsNumber(after string) bool {
-	if after != "" && strings.IndexByte("._-:", after[0]) >= 0 {
+	if after != "" && strings.IndexByte("._-", after[0]) >= 0 {
 		after = after[1:]
 	}
 	r, _ := utf8.DecodeRuneInString(after)
 	return !isWord(r)
 }
 
-func classify(before, number string) kind {
+func classify(number string, cued bool) kind {
 	digits := make([]byte, 0, maxNumber)
 	for i := range len(number) {
 		if isDigit(number[i]) {
@@ -172,9 +180,9 @@ func classify(before, number string) kind {
 	switch {
 	case len(digits) >= 14 && luhn(digits) && cardDigits.Match(digits) && cardShape.MatchString(number):
 		return card
-	case len(digits) < 7 || len(digits) > 15:
+	case len(digits) < minPhone || len(digits) > maxPhone:
 		return ""
-	case (phoneShape.MatchString(number) || phoneCue.MatchString(before[max(0, len(before)-maxCue):])) && !notPhone.MatchString(number):
+	case (cued || phoneShape.MatchString(number)) && !notPhone.MatchString(number):
 		return phone
 	}
 	return ""
