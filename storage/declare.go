@@ -17,6 +17,9 @@ import (
 // ErrSuperseded means that another config replaced this one after its file was last saved.
 var ErrSuperseded = errors.New("a newer config has replaced this one")
 
+// ErrNeedsFile keeps a start without the config file, as from another folder, from dropping what the file declared.
+var ErrNeedsFile = errors.New("this database was set up from a config file; name it with --config, or use an empty deputy.yaml to drop what it declared")
+
 // Declaration is the part of the directory that a config states. It holds no secret.
 type Declaration struct {
 	People     map[string]DeclaredPerson
@@ -62,16 +65,19 @@ func (tx *Tx) Declare(d Declaration, saved time.Time) error {
 		return err
 	}
 	workspace := tx.store.workspace
-	var current, superseded bool
+	var current, fromFile, superseded bool
 	// The lock has a statement of its own, so that the next sees the config that it waited for.
 	tx.exec(`SELECT config_digest = $2 FROM workspaces WHERE id = $1 FOR NO KEY UPDATE`, workspace, digest).QueryRow(into(&current))
 	tx.query(`SELECT EXISTS (SELECT FROM configs this JOIN configs later USING (workspace_id)
 		WHERE workspace_id = $1 AND this.digest = $2 AND later.applied_at > greatest(this.applied_at, $3))`,
 		workspace, digest, saved).QueryRow(into(&superseded))
+	tx.query(`SELECT EXISTS (SELECT FROM configs WHERE workspace_id = $1)`, workspace).QueryRow(into(&fromFile))
 	err = tx.Flush()
 	switch {
 	case err != nil || current:
 		return err
+	case fromFile && saved.IsZero():
+		return ErrNeedsFile
 	case superseded && !saved.IsZero():
 		return ErrSuperseded
 	}

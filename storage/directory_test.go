@@ -151,7 +151,9 @@ func TestASupersededConfigIsNotAppliedUntilSavedAgain(t *testing.T) {
 			t.Fatalf("applying the old config: %v", err)
 		}
 		expect(t, a, "slack:C1", "old.get", false)
-		check(t, declare(t, b, Declaration{}, time.Time{})) // A start with no file does not make the old one new.
+		if err := declare(t, b, Declaration{}, time.Time{}); !errors.Is(err, ErrNeedsFile) {
+			t.Fatalf("starting with no file: %v", err)
+		}
 	}
 	check(t, declare(t, a, config("old.get"), time.Now()))
 	expect(t, b, "slack:C1", "old.get", true)
