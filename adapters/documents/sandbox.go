@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"time"
 
 	"github.com/klippa-app/go-pdfium"
@@ -14,8 +15,9 @@ import (
 )
 
 const (
-	maxMemory = 256 << 20
-	wasmPage  = 64 << 10
+	usualMemory = 32 << 20
+	maxMemory   = 256 << 20
+	wasmPage    = 64 << 10
 )
 
 var pdfs = &sandbox{turn: make(chan struct{}, 1), timeLimit: 30 * time.Second, keepFor: 10 * time.Minute}
@@ -42,6 +44,7 @@ func (s *sandbox) read(ctx context.Context, data []byte) (string, error) {
 	done := make(chan error, 1)
 	go func() { // Compiling cannot be interrupted, and the caller need not wait for it.
 		defer func() { <-s.turn }()
+		defer debug.FreeOSMemory() // Or the instances of successive documents would add up.
 		var err error
 		text, err = s.run(ctx, data)
 		done <- err
@@ -82,7 +85,7 @@ func (s *sandbox) start() error {
 	}
 	ctx, interrupt := context.WithCancel(context.Background())
 	pool, err := webassembly.Init(webassembly.Config{
-		Context:  ctx,
+		Context:  experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(newMemory)),
 		MaxTotal: 1,
 		FSConfig: wazero.NewFSConfig(), // The default mounts the whole file system.
 		Stdout:   io.Discard,
@@ -113,3 +116,19 @@ func (s *sandbox) stop() {
 		s.pool, s.interrupt = nil, nil
 	}
 }
+
+// memory is an instance's memory. It moves at most once: growing step by step, as wazero does,
+// would peak at several times maxMemory.
+type memory []byte
+
+func newMemory(_, _ uint64) experimental.LinearMemory { return new(make(memory, 0, usualMemory)) }
+
+func (m *memory) Reallocate(size uint64) []byte {
+	if size > uint64(cap(*m)) {
+		*m = append(make(memory, 0, maxMemory), *m...)
+	}
+	*m = (*m)[:size]
+	return *m
+}
+
+func (*memory) Free() {}
