@@ -16,8 +16,10 @@ type Bot struct {
 	Active   bool
 	HolderID PersonID
 	Model    string
-	Persona  string
-	MaxSteps int
+	// Housekeeping writes summaries, and EscalateTo takes over hard work. Either may be empty.
+	Housekeeping, EscalateTo string
+	Persona                  string
+	MaxSteps                 int
 }
 
 // Circle is a set of people.
@@ -35,6 +37,11 @@ type Settings struct {
 	Members *Circle `json:"members,omitempty"`
 	// Approvers decide cards. Nil means the bot's holder and the admins.
 	Approvers *Circle `json:"approvers,omitempty"`
+	// AnswerAll has the bot answer every member's message, addressed or not.
+	AnswerAll bool `json:"answer_all,omitempty"`
+	// LocalOnly keeps all that is said here from models that are not local.
+	LocalOnly bool   `json:"local_only,omitempty"`
+	Language  string `json:"language,omitempty"`
 }
 
 // Channel is a place with one audience.
@@ -42,6 +49,8 @@ type Channel struct {
 	ID      ChannelID
 	Address chat.Address
 	Name    string
+	// Model was chosen by a command, in place of the bot's.
+	Model string
 	// Declared comes from the config and wins over Enabled, which comes from a command. Disabled wins over both.
 	Declared *Settings `gorm:"serializer:json"`
 	Enabled  *Settings `gorm:"serializer:json"`

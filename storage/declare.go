@@ -33,21 +33,25 @@ type DeclaredPerson struct {
 	Accounts []chat.Account
 	Admin    bool
 	Timezone string
+	Language string
 	Grants   []policy.Grant
 }
 
 // DeclaredBot names its holder and its model.
 type DeclaredBot struct {
-	Holder, Model, Persona string
-	MaxSteps               int
-	Grants                 []policy.Grant
+	Holder, Model, Persona   string
+	Housekeeping, EscalateTo string
+	MaxSteps                 int
+	Grants                   []policy.Grant
 }
 
 // DeclaredChannel lists people by name, user groups by account, or "everyone". Nil means the default.
 type DeclaredChannel struct {
-	Bot                string
-	Members, Approvers []string
-	Grants             []policy.Grant
+	Bot                  string
+	Members, Approvers   []string
+	AnswerAll, LocalOnly bool
+	Language             string
+	Grants               []policy.Grant
 }
 
 type personRow struct {
@@ -158,7 +162,7 @@ func (tx *Tx) declareBots(d Declaration, people map[string]PersonID, layers map[
 	tx.exec(`UPDATE bots SET active = false WHERE workspace_id = $1`, tx.store.workspace)
 	for _, name := range slices.Sorted(maps.Keys(d.Bots)) {
 		b := d.Bots[name]
-		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Persona: b.Persona, MaxSteps: b.MaxSteps}
+		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo, Persona: b.Persona, MaxSteps: b.MaxSteps}
 		upsert := clause.OnConflict{Columns: []clause.Column{{Name: "workspace_id"}, {Name: "name"}}, UpdateAll: true}
 		if err := tx.write().Clauses(upsert).Create(&bot).Error; err != nil {
 			return nil, err

@@ -48,7 +48,26 @@ type Message struct {
 	PlatformID     string
 	AuthorName     string
 	Text           string
+	// Extras is nil for a message that is only text.
+	Extras *Extras `gorm:"serializer:json"`
 	Labels
+}
+
+// Extras is what came with a message's text.
+type Extras struct {
+	Quote *Quote `json:"quote,omitempty"`
+	// Attachments include those of the message that is quoted.
+	Attachments []chat.Attachment `json:"attachments,omitempty"`
+}
+
+// Quote is an earlier message that a later one refers to.
+type Quote struct {
+	AuthorName string `json:"author"`
+	Text       string `json:"text"`
+	// Own says that the bot wrote it.
+	Own bool `json:"own,omitempty"`
+	// Outside names the source if neither the bot nor an admitted person wrote it.
+	Outside string `json:"outside,omitempty"`
 }
 
 const insertMessage = `INSERT INTO messages (workspace_id, key, kind, conversation_id, platform_id, author_name, text, author_id, channel_id, outside, local_only)

@@ -17,9 +17,10 @@ type LaneKind string
 
 // A transaction locks lanes in the order of their ids, so a run's lane comes before its sender's.
 const (
-	ListenLane LaneKind = "listen"
-	RunLane    LaneKind = "run"
-	SendLane   LaneKind = "send"
+	ListenLane  LaneKind = "listen"
+	RunLane     LaneKind = "run"
+	SendLane    LaneKind = "send"
+	SummaryLane LaneKind = "summary"
 )
 
 // Lane names a lane of this kind.
@@ -114,6 +115,8 @@ var releases = map[LaneKind]string{
 	ListenLane: releaseUnless(`NULL::timestamptz`),
 	RunLane:    releaseUnless(runsDue),
 	SendLane:   releaseUnless(outboxDue),
+	// A summary that is wanted again is asked for by the next run.
+	SummaryLane: releaseUnless(`NULL::timestamptz`),
 }
 
 func releaseUnless(due string) string {

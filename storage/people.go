@@ -16,6 +16,7 @@ type Person struct {
 	// Restricted says that the person has a layer of grants of their own.
 	Restricted bool   `json:"-"`
 	Timezone   string `json:"-"`
+	Language   string `json:"-"`
 }
 
 // Standing is what commands have made of an account. The config never changes it.

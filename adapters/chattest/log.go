@@ -26,6 +26,10 @@ type Sent struct {
 	Pinged []string
 	// Unfurled is set when the platform would preview a link.
 	Unfurled bool
+	// Draft marks a version that the platform streams in its own way, and Deleted the end of a message.
+	Draft, Deleted bool
+	// Working marks no message but a sign of work: typing, or a reaction that is added.
+	Working bool
 	// PrivateTo is the id of the only user who sees it, if it is private.
 	PrivateTo string
 }

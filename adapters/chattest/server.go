@@ -56,6 +56,20 @@ type Speech struct {
 	Others []chat.User
 	// Command sends Text, such as "/tools", as the platform's native command.
 	Command bool
+	// ReplyTo is the id of a message that this one quotes, where the platform has replies.
+	ReplyTo string
+	// Forwarded passes Text on as someone else's.
+	Forwarded bool
+	// Files are attached, with the media type of their extension. Text is then their caption.
+	Files []chat.File
+}
+
+// Reviser is a Server whose people can change what they said.
+type Reviser interface {
+	// Revise edits a message to read as the speech does.
+	Revise(said Said, speech Speech)
+	// Retract deletes a message. It reports false if the platform does not tell bots.
+	Retract(said Said) bool
 }
 
 // Said is a posted Speech.

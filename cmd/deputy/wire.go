@@ -20,6 +20,7 @@ import (
 	"deputy/core/command"
 	"deputy/core/host"
 	"deputy/core/model"
+	"deputy/core/route"
 	"deputy/storage"
 )
 
@@ -39,9 +40,8 @@ const terminalConnection = chat.Connection(chat.Terminal)
 func wire(c *config.Config, previous *wiring) (*wiring, error) {
 	w := &wiring{config: c, platforms: c.Platforms, broken: map[chat.Connection]error{}, setup: &host.Setup{
 		Connections: map[chat.Connection]host.Connection{},
-		Models:      map[string]model.Model{},
 		Tools:       c.Catalog,
-		Timeouts:    map[string]time.Duration{},
+		Resources:   map[string]host.Resource{},
 		Timezone:    c.Timezone,
 	}}
 	if len(w.platforms) == 0 {
@@ -56,15 +56,17 @@ func wire(c *config.Config, previous *wiring) (*wiring, error) {
 			w.setup.Connections[name] = host.Connection{Adapter: adapter, Pacing: p.Pacing}
 		}
 	}
+	var models []*route.Model
 	for name, m := range c.Models {
 		built, err := newModel(m)
 		if err != nil {
 			return nil, fmt.Errorf("model %s: %w", name, err)
 		}
-		w.setup.Models[name] = built
+		models = append(models, &route.Model{Model: built, Name: name})
 	}
+	w.setup.Models = route.New(models)
 	for name, r := range c.Resources {
-		w.setup.Timeouts[name] = r.Timeout
+		w.setup.Resources[name] = host.Resource{Timeout: r.Timeout}
 	}
 	return w, nil
 }

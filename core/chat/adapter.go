@@ -27,12 +27,6 @@ type Adapter interface {
 	Pace() Pace
 }
 
-// Groups is an Adapter whose platform has user groups.
-type Groups interface {
-	// GroupMembers returns the ids of the users in a group.
-	GroupMembers(ctx context.Context, group string) ([]string, error)
-}
-
 // Rate allows Burst messages at once and then one each Every. The zero Rate is unlimited.
 type Rate struct {
 	Every time.Duration
@@ -45,6 +39,8 @@ type Pace struct {
 	Direct, Group Rate
 	// All applies to the whole connection, and Edits to all of its edits.
 	All, Edits Rate
+	// Streams applies to all the connection's calls of Streamer.Stream.
+	Streams Rate
 }
 
 // Adapters wrap these to say what the gateway should do. Any other error is worth another try.

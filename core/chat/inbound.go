@@ -66,10 +66,46 @@ type User struct {
 	Bot bool `json:"bot,omitempty"`
 }
 
+// Change says that a Message is news about an earlier one, or about its channel.
+type Change string
+
+const (
+	// Edited carries the message as it now reads, under its old Key. The text may be unchanged.
+	Edited Change = "edited"
+	// Deleted carries only the message's Key, ID and Place.Channel.
+	Deleted Change = "deleted"
+	// Moved says that the channel Place.Channel now has the id MovedTo.
+	Moved Change = "moved"
+)
+
+// Attachment is a file that came with a message. Its JSON form is stored, and holds no token.
+type Attachment struct {
+	// Ref is what Files.Download needs to fetch it, even after a restart.
+	Ref       string `json:"ref"`
+	Name      string `json:"name"`
+	MediaType string `json:"media_type,omitempty"`
+	// Size is in bytes, and zero if the platform does not say.
+	Size int64 `json:"size,omitempty"`
+}
+
+// Quote is what a message replies to.
+type Quote struct {
+	From User
+	// Own says that the bot itself wrote it.
+	Own bool
+	// Forwarded says that From only passed it on.
+	Forwarded   bool
+	Text        string
+	Attachments []Attachment
+}
+
 // Message is something that someone other than the bot itself said.
 type Message struct {
-	// Key is the same for every delivery of this message and unique within the connection.
+	// Key is the same for every delivery, edit and deletion of this message, and unique within the connection.
 	Key string
+	// Change is empty for a new message.
+	Change  Change
+	MovedTo string
 	// ID is the platform's id, for replying to it. It is empty for a slash command.
 	ID string
 	// Place is where the answer belongs. A top-level message in a Slack channel is the root of its own thread.
@@ -84,6 +120,12 @@ type Message struct {
 	Addressed bool
 	// Mentions lists the other users that the text mentions, and the author of the message it replies to.
 	Mentions []User
+	// Forwarded says that Text holds someone else's words, passed on. It is never a command.
+	Forwarded   bool
+	Quote       *Quote
+	Attachments []Attachment
+	// Album is shared by the messages that the platform made of one set of attachments.
+	Album string
 }
 
 // Click is a press on a card's button.

@@ -1,5 +1,7 @@
 package chat
 
+import "time"
+
 // Part is one message's worth of rendered text.
 type Part struct {
 	// Markup is in the platform's own dialect. Empty means that Plain is sent with no formatting.
@@ -18,8 +20,11 @@ type File struct {
 // It never unfurls a link, and pings nobody but a card's Mentions.
 type Outgoing struct {
 	// Key is the same on every attempt to send this message: at most 25 ASCII characters.
-	Key   string
-	Place Place
+	Key string
+	// MaybeSent is when an earlier attempt began that may have arrived, or zero. Send then
+	// returns that message's id instead of posting again, where the platform can tell.
+	MaybeSent time.Time
+	Place     Place
 	// ReplyTo is the id of the message that this one answers, if any. It may have been deleted.
 	ReplyTo string
 	Part    *Part

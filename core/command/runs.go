@@ -42,7 +42,7 @@ func status(c Call) (string, error) {
 		}
 	}
 	model := c.Lang.F("none is set")
-	if c.Host.Setup().Models[c.Seat.Bot.Model] != nil {
+	if c.Host.Setup().Models.Get(c.Seat.Bot.Model) != nil {
 		model = say.Code(c.Seat.Bot.Model)
 	}
 	return c.Lang.F("- Bot: %s\n- Model: %s\n- Channel: %s\n- You: %s\n- Requests here: %d at work, %d waiting for approval",

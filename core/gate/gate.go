@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"strings"
 
 	"deputy/core/host"
 	"deputy/core/tool"
@@ -133,8 +132,7 @@ func Execute(ctx context.Context, v Verdict) (tool.Result, error) {
 	if v.Mode != policy.Auto {
 		return tool.Failure(tool.NotAllowed, v.Reason), nil
 	}
-	resource, _, _ := strings.Cut(v.tool.Name, ".")
-	limited, cancel := context.WithTimeout(ctx, v.setup.Timeouts[resource])
+	limited, cancel := context.WithTimeout(ctx, v.setup.ResourceOf(v.tool.Name).Timeout)
 	defer cancel()
 	data, err := v.tool.Resource.Call(limited, tool.Call{Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope})
 	var definite *tool.Error

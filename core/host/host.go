@@ -6,12 +6,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"deputy/core/chat"
 	"deputy/core/model"
+	"deputy/core/route"
 	"deputy/core/tool"
 	"deputy/storage"
 )
@@ -21,16 +23,49 @@ type Connection struct {
 	chat.Adapter
 	// Pacing keeps sends within the adapter's Pace.
 	Pacing bool
+	// Bot serves the channels that commands enable here. Empty means the default bot.
+	Bot string
 }
 
 // Setup never changes: a reload replaces it whole.
 type Setup struct {
 	Connections map[chat.Connection]Connection
-	Models      map[string]model.Model
-	Tools       *tool.Catalog
-	// Timeouts bounds the calls of each resource.
-	Timeouts map[string]time.Duration
-	Timezone *time.Location
+	Models      *route.Router
+	// Transcriber is nil if none is configured.
+	Transcriber *Transcriber
+	// ReadDocument returns a file's text. Its errors are sentences for whoever sent the file.
+	ReadDocument func(ctx context.Context, name, mediaType string, data []byte) (string, error)
+	Tools        *tool.Catalog
+	Resources    map[string]Resource
+	Timezone     *time.Location
+}
+
+// Transcriber turns voice notes into text. Only a Local one hears those of a local-only channel.
+type Transcriber struct {
+	model.Transcriber
+	Local bool
+}
+
+// Resource is what the config says of a resource, whatever its type.
+type Resource struct {
+	// Timeout bounds each call.
+	Timeout time.Duration
+	// LocalOnly keeps its results from models that are not local.
+	LocalOnly bool
+}
+
+// ResourceOf returns the resource that a tool belongs to.
+func (s *Setup) ResourceOf(toolName string) Resource {
+	name, _, _ := strings.Cut(toolName, ".")
+	return s.Resources[name]
+}
+
+// ModelFor names the model that answers in a seat.
+func (s *Setup) ModelFor(seat *storage.Seat) string {
+	if s.Models.Get(seat.Channel.Model) != nil {
+		return seat.Channel.Model
+	}
+	return seat.Bot.Model
 }
 
 // Reach returns a connection on a platform, the preferred one if that is on it.

@@ -23,7 +23,7 @@ var errNoModel = errors.New("no model is set")
 
 // ask calls the model once, and again without the history if that made the request too large.
 func (t *turn) ask(ctx context.Context) (model.Response, error) {
-	m := t.host.Setup().Models[t.authority.Seat.Bot.Model]
+	m := t.host.Setup().Models.Get(t.authority.Seat.Bot.Model)
 	if m == nil {
 		return model.Response{}, errNoModel
 	}

@@ -26,7 +26,8 @@ CREATE TABLE people (
     declared     boolean NOT NULL DEFAULT false,
     admin        boolean NOT NULL DEFAULT false,
     restricted   boolean NOT NULL DEFAULT false, -- has a layer of grants of their own
-    timezone     text    NOT NULL DEFAULT ''
+    timezone     text    NOT NULL DEFAULT '',
+    language     text    NOT NULL DEFAULT ''
 );
 CREATE UNIQUE INDEX people_declared ON people (workspace_id, name) WHERE declared;
 
@@ -40,7 +41,7 @@ CREATE TABLE accounts (
 );
 
 CREATE VIEW account_holders AS
-SELECT a.workspace_id, a.account, p.id, p.name, p.restricted, p.timezone,
+SELECT a.workspace_id, a.account, p.id, p.name, p.restricted, p.timezone, p.language,
        a.standing,
        a.standing <> 'blocked' AND (p.declared OR a.standing <> 'guest') AS known,
        a.standing <> 'blocked' AND (p.admin OR a.standing = 'owner') AS admin
@@ -53,6 +54,8 @@ CREATE TABLE bots (
     active       boolean NOT NULL,
     holder_id    bigint  NOT NULL, -- 0: none
     model        text    NOT NULL,
+    housekeeping text    NOT NULL,
+    escalate_to  text    NOT NULL,
     persona      text    NOT NULL,
     max_steps    integer NOT NULL,
     UNIQUE (workspace_id, name)
@@ -63,6 +66,7 @@ CREATE TABLE channels (
     workspace_id bigint  NOT NULL REFERENCES workspaces,
     address      text    NOT NULL, -- the current one of its aliases
     name         text    NOT NULL DEFAULT '',
+    model        text    NOT NULL DEFAULT '', -- chosen by a command, in place of the bot's
     declared     jsonb,
     enabled      jsonb,
     disabled     boolean NOT NULL DEFAULT false
@@ -165,6 +169,7 @@ CREATE TABLE messages (
     platform_id     text    NOT NULL,
     author_name     text    NOT NULL,
     text            text    NOT NULL,
+    extras          json,
     author_id       bigint  NOT NULL,
     channel_id      bigint  NOT NULL,
     outside         text    NOT NULL,
@@ -191,6 +196,8 @@ CREATE TABLE runs (
     language        text    NOT NULL,
     parent_id       bigint,
     layers          json, -- those that delegation adds to the bot's, the channel's and the requester's
+    outside         text    NOT NULL DEFAULT '', -- these two as of its last step
+    local_only      boolean NOT NULL DEFAULT false,
     state           text    NOT NULL DEFAULT 'pending',
     attempts        integer NOT NULL DEFAULT 0,
     input_tokens    bigint  NOT NULL DEFAULT 0,
@@ -201,7 +208,8 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_queued ON runs (lane_id, id) WHERE state IN ('pending', 'running', 'retrying');
 CREATE INDEX runs_waiting ON runs (lane_id, due_at) WHERE state = 'waiting';
-CREATE INDEX runs_finished ON runs (conversation_id, id) WHERE finished_at IS NOT NULL;
+CREATE INDEX runs_finished ON runs (conversation_id, finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX runs_local ON runs (channel_id) WHERE local_only;
 
 CREATE TABLE steps (
     run_id     bigint  NOT NULL,
@@ -215,6 +223,29 @@ CREATE TABLE steps (
     local_only boolean NOT NULL,
     PRIMARY KEY (run_id, seq)
 );
+
+-- What the runs that finished until `through` came to.
+CREATE TABLE summaries (
+    conversation_id text COLLATE "C" PRIMARY KEY,
+    through         timestamptz NOT NULL,
+    text            text    NOT NULL,
+    outside         text    NOT NULL,
+    local_only      boolean NOT NULL
+);
+
+-- What is too large for a prompt: a result, a message, an attachment.
+CREATE TABLE blobs (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run_id     bigint  NOT NULL,
+    tool       text    NOT NULL, -- whose result it is, if any
+    media_type text    NOT NULL,
+    data       bytea   NOT NULL,
+    author_id  bigint  NOT NULL,
+    channel_id bigint  NOT NULL,
+    outside    text    NOT NULL,
+    local_only boolean NOT NULL
+);
+CREATE INDEX blobs_run ON blobs (run_id);
 
 CREATE TABLE calls (
     id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
