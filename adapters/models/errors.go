@@ -40,8 +40,15 @@ func (p *Problem) UnmarshalJSON(data []byte) error {
 	if data[0] != '{' {
 		return p.Message.UnmarshalJSON(data)
 	}
-	type fields Problem
-	return json.Unmarshal(data, (*fields)(p))
+	var fields struct{ Message, Type, Code, Details Scalar }
+	err := json.Unmarshal(data, &fields)
+	// Anthropic's code is in the details.
+	var details struct {
+		Code Scalar `json:"error_code"`
+	}
+	_ = json.Unmarshal([]byte(fields.Details), &details)
+	*p = Problem{fields.Message, fields.Type, cmp.Or(fields.Code, details.Code)}
+	return err
 }
 
 // readProblem finds the problem in a body: under "error", there inside a list (Gemini), or at the top.

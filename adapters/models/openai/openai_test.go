@@ -2,178 +2,25 @@ package openai
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"deputy/adapters/models/modeltest/conformance"
 	"deputy/adapters/models/openai/openaitest"
 	"deputy/core/model"
 )
 
-const key = "sk-very-secret-key"
+var subject = conformance.Subject{New: func(o Options) (model.Model, error) { return New(o) }, NewServer: openaitest.NewServer}
 
-var readTool = model.ToolSpec{
-	Name: "files_read", Description: "Read a file.",
-	Schema: json.RawMessage(`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`),
-}
+func TestConformance(t *testing.T) { conformance.Run(t, subject) }
 
-func connect(t testing.TB, options Options) *Model {
-	t.Helper()
-	m, err := New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return m
-}
+func BenchmarkComplete(b *testing.B) { conformance.Benchmark(b, subject) }
 
-// scripted answers a user with reply, and results with their contents.
-func scripted(t testing.TB, reply openaitest.Reply) *openaitest.Server {
-	server := openaitest.NewServer(func(_ context.Context, r openaitest.Request) openaitest.Reply {
-		if results := r.Results(); results != nil {
-			return openaitest.Reply{Text: strings.Join(results, "+")}
-		}
-		return reply
-	})
-	t.Cleanup(server.Close)
-	return server
-}
-
-func served(t *testing.T, handler http.HandlerFunc) *Model {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	return connect(t, Options{BaseURL: server.URL, Model: "m", APIKey: key})
-}
-
-func canned(t *testing.T, status int, body string) *Model {
-	return served(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(status)
-		_, _ = io.WriteString(w, body)
-	})
-}
-
-func question() model.Request {
-	return model.Request{
-		System: "Be brief.", Tools: []model.ToolSpec{readTool},
-		Messages: []model.Message{{Role: model.User, Parts: []model.Part{{Text: "Read a"}, {Text: "and b"}}}},
-	}
-}
-
-// answered continues question with a turn, which has been through storage, and its results.
-func answered(t *testing.T, turn model.Message) model.Request {
-	stored, _ := json.Marshal(turn)
-	var loaded model.Message
-	if err := json.Unmarshal(stored, &loaded); err != nil {
-		t.Fatal(err)
-	}
-	results := model.Message{Role: model.Tool}
-	for _, part := range loaded.Parts {
-		if part.Call != nil {
-			results.Parts = append(results.Parts, model.Part{Result: &model.Result{CallID: part.Call.ID, Content: fmt.Sprint("r", len(results.Parts))}})
-		}
-	}
-	request := question()
-	request.Messages = append(request.Messages, loaded, results)
-	return request
-}
-
-func complete(t testing.TB, m *Model, request model.Request) model.Response {
-	t.Helper()
-	response, err := m.Complete(t.Context(), request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return response
-}
-
-func fails(t *testing.T, m *Model, request model.Request, want model.Failure, detail string) model.Error {
-	t.Helper()
-	_, err := m.Complete(t.Context(), request)
-	failed, ok := errors.AsType[*model.Error](err)
-	if !ok || failed.Failure != want || !strings.Contains(failed.Detail, detail) {
-		t.Fatalf("got %v, want %s with %q", err, want, detail)
-	}
-	if len(failed.Detail) > maxDetail+3 || strings.Contains(failed.Detail, key[:8]) || strings.ContainsAny(failed.Detail, "\n\x1b") {
-		t.Errorf("the detail is not one short line without the key: %q", failed.Detail)
-	}
-	return *failed
-}
-
-func TestSeveralCallsAndTheirReasoningGoRoundTrip(t *testing.T) {
-	server := scripted(t, openaitest.Reply{Text: "Reading.", Reasoning: "hm", Signature: "c2ln", Calls: []openaitest.Call{
-		{Name: "files_read", Arguments: `{"path":"a"}`, ID: "same"},
-		{Name: "files.read", Arguments: `{"path":`, ID: "same"},
-	}})
-	m := connect(t, Options{BaseURL: server.URL(), Model: "m", MaxTokens: 99, ReasoningEffort: "low"})
-	turn := complete(t, m, question()).Message
-	if len(turn.Parts) != 3 || turn.Parts[0].Text != "Reading." || turn.Parts[2].Call.Name != "files.read" || turn.Parts[2].Call.Arguments != `{"path":` {
-		t.Fatalf("got %+v, want the text and both calls as they were written", turn)
-	}
-	if got := complete(t, m, answered(t, turn)).Message; got.Parts[0].Text != "r0+r1" || got.Opaque != nil {
-		t.Errorf("got %+v", got)
-	}
-	r := server.Requests()[1]
-	if r.System() != "Be brief." || r.LastUser() != "Read a\n\nand b" || !slices.Equal(r.ToolNames(), []string{"files_read"}) ||
-		r.MaxTokens != 99 || r.ReasoningEffort != "low" || r.Messages[2].ToolCalls[0].Function.Arguments != `{"path":"a"}` {
-		t.Errorf("sent %s", r.Raw)
-	}
-
-	// The reasoning stays with its own API and model, which this server then misses.
-	fails(t, connect(t, Options{BaseURL: server.URL(), Model: "other"}), answered(t, turn), model.Rejected, "reasoning_content")
-	turn.Opaque = json.RawMessage(strings.Replace(string(turn.Opaque), api, "anthropic", 1))
-	fails(t, m, answered(t, turn), model.Rejected, "reasoning_content")
-}
-
-func TestAnswersOfOtherServers(t *testing.T) {
-	for message, want := range map[string]string{
-		`{"content":null,"refusal":"I cannot."}`: `[{"text":"I cannot."}]`,
-		`{"content":[{"type":"thinking","thinking":[]},{"type":"text","text":"a"},{"type":"text","text":"b"}]}`: `[{"text":"ab"}]`,
-		`{"tool_calls":[{"id":"1","extra_content":null,"function":{"name":"f","arguments":{"a":1}}}]}`:          `[{"call":{"id":"1","name":"f","arguments":"{\"a\":1}"}}]`,
-		`{"content":"","reasoning_content":null,"tool_calls":null}`:                                             `null`,
-	} {
-		got := complete(t, canned(t, 200, `{"error":null,"usage":null,"choices":[{"message":`+message+`}]}`), question()).Message
-		if parts, _ := json.Marshal(got.Parts); string(parts) != want || got.Opaque != nil {
-			t.Errorf("%s became %s with %s, want %s", message, parts, got.Opaque, want)
-		}
-	}
-
-	m := canned(t, 200, `{"choices":[{"finish_reason":"length","message":{"reasoning_content":"","reasoning_details":[{"data":"x"}],
-		"tool_calls":[{"function":{"name":"f"}},{"id":"","function":{"name":"f"}}]}}],
-		"usage":{"prompt_tokens":10,"completion_tokens":2,"total_tokens":17,"prompt_tokens_details":{"cached_tokens":4}}}`)
-	got := complete(t, m, question())
-	if a, b := got.Message.Parts[0].Call.ID, got.Message.Parts[1].Call.ID; a == "" || b == "" || a == b {
-		t.Errorf("call ids %q and %q", a, b)
-	}
-	if !got.Truncated || got.Usage != (model.Usage{Input: 10, Cached: 4, Output: 7}) {
-		t.Errorf("got %+v", got)
-	}
-	if again, _ := json.Marshal(m.encode(answered(t, got.Message))); !strings.Contains(string(again), `"reasoning_content":"","reasoning_details":[{"data":"x"}]`) {
-		t.Errorf("sent back %s", again)
-	}
-}
-
-func TestOpenAIsOwnRulesAreLearnedOnce(t *testing.T) {
-	server := scripted(t, openaitest.Reply{Text: "ok"})
-	m := connect(t, Options{BaseURL: server.URL(), Model: "gpt-5.6", MaxTokens: 99})
-	complete(t, m, question())
-	complete(t, m, question())
-	complete(t, m, model.Request{Messages: question().Messages})
-	r := server.Requests()
-	if len(r) != 5 || r[3].ReasoningEffort != "none" || r[3].MaxCompletionTokens != 99 || r[4].ReasoningEffort != "" {
-		t.Errorf("sent %d requests, the last %s", len(r), r[len(r)-1].Raw)
-	}
-	// An effort that the operator chose is not dropped in silence.
-	fails(t, connect(t, Options{BaseURL: server.URL(), Model: "gpt-5.6", ReasoningEffort: "high"}), question(), model.Rejected, "reasoning_effort")
-
-	never := scripted(t, openaitest.Reply{Status: 400, Text: "reasoning_effort max_completion_tokens"})
-	fails(t, connect(t, Options{BaseURL: never.URL(), Model: "m", MaxTokens: 1}), question(), model.Rejected, "HTTP 400")
-}
+func question() model.Request { return conformance.Question(func(string) {}) }
 
 func TestFailuresAreClassified(t *testing.T) {
 	for _, c := range []struct {
@@ -193,122 +40,180 @@ func TestFailuresAreClassified(t *testing.T) {
 		{413, ``, model.Overflow, "Too Large"},
 		{404, `{"error":"model \"m\" not found"}`, model.Rejected, `"m" not found`},
 		{404, `404 page not found`, model.Rejected, "Not Found"},
-		{400, `{"error":{"message":"\u001b\n` + strings.Repeat(key+" ", 99) + `"}}`, model.Rejected, "[key]"},
+		{400, `{"error":{"message":"\u001b\n` + strings.Repeat(conformance.Key+" ", 99) + `"}}`, model.Rejected, "[key]"},
 		{502, `<html>Bad</html>`, model.Unavailable, "Bad Gateway"},
 		{200, `<html>Welcome</html>`, model.Unavailable, "base URL"},
-		{200, `{"choices":[{"message":{"content":"cut`, model.Unavailable, "not a chat completion"},
+		{200, `{"choices":[{"message":{"content":"cut`, model.Unavailable, "format"},
 		{200, `{"choices":[]}`, model.Unavailable, "no message"},
 		{200, `{"choices":[{}]}`, model.Unavailable, "no message"},
 		{200, `{"error":{"message":"Upstream died."}}`, model.Unavailable, "Upstream died."},
 		{200, `{"error":{"message":"No credit.","code":402}}`, model.Unauthorized, "No credit."},
 		{200, `{"choices":[{"finish_reason":"error","message":{"content":"ha"}}]}`, model.Unavailable, "broke off"},
 		{200, `{"choices":[{"finish_reason":"content_filter","message":{}}]}`, model.Rejected, "filter"},
-		{200, strings.Repeat(" ", maxAnswerBytes+1), model.Unavailable, "larger than"},
-		{500, strings.Repeat(" ", maxAnswerBytes+1), model.Unavailable, "500"},
+		{200, strings.Repeat(" ", 16<<20+1), model.Unavailable, "larger than"},
+		{500, strings.Repeat(" ", 16<<20+1), model.Unavailable, "500"},
 	} {
-		t.Run(fmt.Sprint(c.status, c.detail), func(t *testing.T) { fails(t, canned(t, c.status, c.body), question(), c.want, c.detail) })
+		t.Run(fmt.Sprint(c.status, c.detail), func(t *testing.T) {
+			conformance.Fails(t, subject.Canned(t, c.status, c.body), question(), c.want, c.detail)
+		})
 	}
 }
 
-func TestARateLimitIsReportedAndNotRetried(t *testing.T) {
-	server := scripted(t, openaitest.Reply{Status: 429, RetryAfter: 1500 * time.Millisecond})
-	failed := fails(t, connect(t, Options{BaseURL: server.URL(), Model: "m"}), question(), model.Unavailable, "429")
-	if failed.RetryAfter != 1500*time.Millisecond || len(server.Requests()) != 1 {
-		t.Errorf("RetryAfter %s after %d requests", failed.RetryAfter, len(server.Requests()))
+// All of these ignore the request to stream.
+func TestAnswersOfOtherServers(t *testing.T) {
+	for message, want := range map[string]string{
+		`{"content":null,"refusal":"I cannot."}`: `[{"text":"I cannot."}]`,
+		`{"content":[{"type":"thinking","thinking":[]},{"type":"text","text":"a"},{"type":"text","text":"b"}]}`: `[{"text":"ab"}]`,
+		`{"tool_calls":[{"id":"1","extra_content":null,"function":{"name":"f","arguments":{"a":1}}}]}`:          `[{"call":{"id":"1","name":"f","arguments":"{\"a\":1}"}}]`,
+		`{"content":"","reasoning_content":null,"tool_calls":null}`:                                             `null`,
+	} {
+		got := conformance.Complete(t, subject.Canned(t, 200, `{"error":null,"usage":null,"choices":[{"message":`+message+`}]}`), question())
+		if conformance.Parts(got) != want || got.Message.Opaque != nil || got.Usage.Input == 0 {
+			t.Errorf("%s became %+v, want %s and an estimate of usage", message, got, want)
+		}
 	}
-	for value, want := range map[string]time.Duration{"7": 7 * time.Second, "": 0, "soon": 0, "-1": 0, "Fri, 01 Jan 2100 00:00:00 GMT": maxRetryAfter} {
-		if got := retryAfter(http.Header{"Retry-After": {value}}); got != want {
-			t.Errorf("Retry-After %q is %s, want %s", value, got, want)
+	got := conformance.Complete(t, subject.Canned(t, 200, `{"choices":[{"message":{"tool_calls":[
+		{"function":{"name":"f"}},{"id":"1","function":{"name":"f"}},{"id":"1","function":{"name":"f"}}]}}]}`), question())
+	if p := got.Message.Parts; len(p) != 3 || p[0].Call.ID == "" || p[1].Call.ID == p[2].Call.ID {
+		t.Errorf("got %s", conformance.Parts(got))
+	}
+}
+
+// chunks makes a stream that ends with "stop", and whose chunk id keeps changing.
+func chunks(deltas ...string) (events []string) {
+	for i, delta := range deltas {
+		events = append(events, fmt.Sprintf(`{"id":"c%d","choices":[{"delta":%s}]}`, i, delta))
+	}
+	return append(events, `{"choices":[{"delta":{},"finish_reason":"stop"}]}`, "[DONE]")
+}
+
+func TestStreamedCallsAreToldApart(t *testing.T) {
+	piece := func(head, name, arguments string) string {
+		return fmt.Sprintf(`{"tool_calls":[{%s"function":{"name":%q,"arguments":%q}}]}`, head, name, arguments)
+	}
+	const first, second, a, b = `"index":0,`, `"index":1,`, `"id":"a",`, `"id":"b",`
+	for name, deltas := range map[string][]string{
+		"interleaved":        {piece(first+a, "f", `{"x":`), piece(second+b, "f", `{`), piece(first, "", `{}}`), piece(second, "", `}`)},
+		"no index":           {piece(a, "f", `{"x":`), piece("", "", `{}}`), piece(b, "f", `{}`)},
+		"no index and no id": {piece("", "f", `{"x":{}}`), piece("", "f", ""), piece("", "", `{}`)},
+		"one index":          {piece(first+a, "f", `{"x":{}}`), piece(first+b, "f", `{}`)},
+		"one index, no id":   {piece(first, "f", `{"x":{}}`), piece(first, "f", `{}`)},
+		"repeated name":      {piece(first+a, "f", `{"x":`), piece(first+a, "f", `{}}`), piece(first+a, "f", ""), piece(second+b, "f", `{}`)},
+		"changing id":        {piece(first+a, "f", `{"x":`), piece(first+`"id":"c",`, "", `{}}`), piece(second+b, "f", `{}`)},
+	} {
+		m, _ := subject.Streamed(t, chunks(deltas...)...)
+		got := conformance.Complete(t, m, question())
+		if p := got.Message.Parts; len(p) != 2 || p[0].Call.Name+p[0].Call.Arguments != `f{"x":{}}` || p[1].Call.Name+p[1].Call.Arguments != "f{}" || p[0].Call.ID == p[1].Call.ID {
+			t.Errorf("%s: got %s", name, conformance.Parts(got))
 		}
 	}
 }
 
-func TestTimeOutCancellationAndOutage(t *testing.T) {
-	server := openaitest.NewServer(func(ctx context.Context, _ openaitest.Request) openaitest.Reply {
-		<-ctx.Done()
-		return openaitest.Reply{}
+func TestVendorFieldsGoBack(t *testing.T) {
+	const call = `{"tool_calls":[{"index":0,"id":"functions.f:0","function":{"name":"f"}}]}`
+	for want, deltas := range map[string][]string{
+		`"tool_call_id":"functions.f:0"`: {call},
+		`"reasoning_content":""`:         {`{"reasoning_content":""}`, call},
+		`"reasoning":"ab"`:               {`{"reasoning":"a"}`, `{"reasoning":"b"}`, call},
+		`"extra_content":{"google":1}`:   {call, `{"tool_calls":[{"extra_content":{"google":1}}]}`},
+		`}],"reasoning_details":[{"format":"c","index":0,"signature":"s","text":"ab","type":"reasoning.text"},` +
+			`{"index":1,"summary":"cd","type":"reasoning.summary"},{"type":"reasoning.encrypted","data":"x"},{"type":"reasoning.encrypted","data":"y"}]`: {
+			`{"reasoning":"a","reasoning_details":[{"type":"reasoning.text","text":"a","format":"c","signature":"","index":0}]}`,
+			`{"reasoning":"b","reasoning_details":[{"type":"reasoning.text","text":"b","format":null,"index":0}]}`,
+			`{"reasoning_details":[{"type":"reasoning.text","signature":"s","index":0},{"type":"reasoning.summary","summary":"c","index":1}]}`,
+			`{"reasoning_details":[{"type":"reasoning.summary","summary":"d","index":1}]}`,
+			`{"reasoning_details":[{"type":"reasoning.encrypted","data":"x"},{"type":"reasoning.encrypted","data":"y"}]}`, call,
+		},
+	} {
+		m, sent := subject.Streamed(t, chunks(deltas...)...)
+		conformance.Complete(t, m, conformance.Continue(t, question(), conformance.Complete(t, m, question()).Message))
+		if body := sent(); !strings.Contains(body, want) {
+			t.Errorf("sent %s, want %s in it", body, want)
+		}
+	}
+}
+
+func TestStreamEndings(t *testing.T) {
+	m, _ := subject.Streamed(t,
+		`{"choices":[],"prompt_filter_results":[]}`,
+		`{"choices":[{"delta":{"content":"a"}}],"usage":{"prompt_tokens":10,"completion_tokens":1,"total_tokens":11}}`,
+		`{"choices":[{"delta":{"content":"b"},"finish_reason":"stop"}],"usage":{"prompt_tokens":10,"completion_tokens":2,"total_tokens":17,"prompt_cache_hit_tokens":4}}`,
+		`{"choices":[{"delta":{},"finish_reason":null}],"usage":null}`)
+	if got := conformance.Complete(t, m, question()); got.Usage != (model.Usage{Input: 10, Cached: 4, Output: 7}) || got.Message.Parts[0].Text != "ab" {
+		t.Errorf("got %+v", got)
+	}
+	for last, detail := range map[string]string{"[DONE]": "before it was complete", `{"error":{"message":"Gone.","code":502}}`: "Gone.", `{"choi`: "format"} {
+		m, _ := subject.Streamed(t, `{"choices":[{"delta":{"content":"a"}}]}`, last)
+		conformance.Fails(t, m, question(), model.Unavailable, detail)
+	}
+	neverCloses := subject.Handle(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "data: %s\n\n", strings.Join(chunks(`{"content":"a"}`), "\n\ndata: "))
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
 	})
-	fails(t, connect(t, Options{BaseURL: server.URL(), Model: "m", Timeout: 20 * time.Millisecond}), question(), model.Unavailable, "within 20ms")
-	m := connect(t, Options{BaseURL: server.URL(), Model: "m"})
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-	defer cancel()
-	if _, err := m.Complete(ctx, question()); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v, want the context's error", err)
-	}
-	server.Close()
-	fails(t, m, question(), model.Unavailable, "")
+	conformance.Complete(t, neverCloses, question())
 }
 
-func TestOnlyTheGivenKeyIsSent(t *testing.T) {
-	for _, name := range []string{"API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "BASE_URL"} {
-		t.Setenv("OPENAI_"+name, "inherited")
+func TestAServersRulesAreLearnedOnce(t *testing.T) {
+	request := conformance.Continue(t, question(), model.Message{Role: model.Assistant, Parts: []model.Part{{Call: &model.Call{ID: "foreign", Name: "f"}}}})
+	request.CacheKey = "chat-1"
+	for name, refusals := range map[string]int{"m": 0, "gpt-5.6": 2, "deepseek": 1, "gemini": 2, "old": 1} {
+		server := openaitest.NewServer(func(_ context.Context, r openaitest.Request) openaitest.Reply {
+			if r.Model == "old" && strings.Contains(string(r.Raw), "stream_options") {
+				return openaitest.Reply{Status: 422, Text: "Extra inputs are not permitted: stream_options"}
+			}
+			return openaitest.Reply{Text: "ok"}
+		})
+		t.Cleanup(server.Close)
+		m := subject.Connect(t, Options{BaseURL: server.URL(), Model: name, MaxTokens: 99})
+		conformance.Complete(t, m, request)
+		got, r := conformance.Complete(t, m, request), conformance.Last(server)
+		if len(server.Requests()) != 2+refusals || !r.Stream || r.MaxTokens+r.MaxCompletionTokens != 99 || (r.CacheKey == "chat-1") == (name == "gemini") || got.Usage.Output == 0 {
+			t.Errorf("%s: %+v after %d requests, the last %s", name, got.Usage, len(server.Requests()), r.Raw)
+		}
+		// An effort that the operator chose is not dropped in silence.
+		conformance.Fails(t, subject.Connect(t, Options{BaseURL: server.URL(), Model: "gpt-5.6", ReasoningEffort: "high"}), request, model.Rejected, "reasoning_effort")
 	}
-	t.Setenv("OPENAI_CUSTOM_HEADERS", "X-Extra: inherited")
-	for given, want := range map[string][]string{"": nil, key + "\n": {"Bearer " + key}} {
-		server := scripted(t, openaitest.Reply{Text: "ok"})
-		complete(t, connect(t, Options{BaseURL: server.URL(), Model: "m", APIKey: given}), question())
-		header := server.Requests()[0].Header
-		if !slices.Equal(header["Authorization"], want) || strings.Contains(fmt.Sprint(header), "inherited") {
-			t.Errorf("with the key %q it sent %v", given, header)
+}
+
+func TestStaleReasoningIsLeftOut(t *testing.T) {
+	server := openaitest.NewServer(func(_ context.Context, r openaitest.Request) openaitest.Reply {
+		if len(r.Messages) > 2 && r.Messages[2].ReasoningContent != "" {
+			return openaitest.Reply{Status: 400, Text: "Invalid `signature` in `thinking` block"}
+		}
+		return openaitest.Reply{Text: "ok", Reasoning: "hm"}
+	})
+	defer server.Close()
+	m := subject.Connect(t, Options{BaseURL: server.URL()})
+	if conformance.Complete(t, m, conformance.Continue(t, question(), conformance.Complete(t, m, question()).Message)); len(server.Requests()) != 3 {
+		t.Errorf("%d requests", len(server.Requests()))
+	}
+}
+
+func TestTranscriber(t *testing.T) {
+	server := openaitest.NewServer(func(_ context.Context, r openaitest.Request) openaitest.Reply {
+		return openaitest.Reply{Text: fmt.Sprintf(" %s %s %s %s\n", r.Header.Get("Authorization"), r.Model, r.Audio.Name, r.Audio.Data)}
+	})
+	defer server.Close()
+	transcriber, err := NewTranscriber(Options{BaseURL: server.URL(), Model: "whisper-1", APIKey: "k"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, sent := range map[string]string{"voice.oga": "audio.ogg", "": "audio.ogg", "Memo \"1\".MP3": "audio.mp3", "a.\r\nb": "audio.ogg"} {
+		if got, err := transcriber.Transcribe(t.Context(), name, []byte("Ogg")); got != "Bearer k whisper-1 "+sent+" Ogg" || err != nil {
+			t.Errorf("%q: got %q, %v", name, got, err)
 		}
 	}
-}
-
-func TestARedirectIsNotFollowed(t *testing.T) {
-	elsewhere := scripted(t, openaitest.Reply{Text: "ok"})
-	m := served(t, http.RedirectHandler(elsewhere.URL()+"/chat/completions", http.StatusTemporaryRedirect).ServeHTTP)
-	fails(t, m, question(), model.Rejected, "redirects")
-	if len(elsewhere.Requests()) > 0 {
-		t.Error("the request reached the other server")
+	_, err = transcriber.Transcribe(t.Context(), "a.txt", []byte("x"))
+	if failed, ok := errors.AsType[*model.Error](err); !ok || failed.Failure != model.Rejected {
+		t.Errorf("got %v", err)
 	}
 }
 
-func TestProxy(t *testing.T) {
-	target, proxy := scripted(t, openaitest.Reply{Text: "direct"}), scripted(t, openaitest.Reply{Text: "proxied"})
-	m := connect(t, Options{BaseURL: target.URL(), Model: "m", Proxy: strings.TrimSuffix(proxy.URL(), "/v1")})
-	if got := complete(t, m, question()).Message.Parts[0].Text; got != "proxied" {
-		t.Errorf("the answer is %q", got)
-	}
-}
-
-func TestBadOptions(t *testing.T) {
-	for _, options := range []Options{
-		{},
-		{Model: "m", BaseURL: "localhost:11434"},
-		{Model: "m", BaseURL: "http://me:" + key + "@localhost/v1"},
-		{Model: "m", BaseURL: "http://localhost/v1?key=" + key},
-		{Model: "m", BaseURL: "http://localhost/v1/chat/completions"},
-		{Model: "m", APIKey: key + "\nx"},
-		{Model: "m", MaxTokens: -1},
-		{Model: "m", Proxy: key},
-	} {
-		if _, err := New(options); err == nil || strings.Contains(err.Error(), key) {
-			t.Errorf("New(%+v) = %v", options, err)
-		}
-	}
-}
-
-func history() model.Request {
-	request := model.Request{System: strings.Repeat("Be brief. ", 150)}
-	for i := range 10 {
-		spec := readTool
-		spec.Name += fmt.Sprint(i)
-		request.Tools = append(request.Tools, spec)
-	}
-	for i := range 40 {
-		role := []model.Role{model.Assistant, model.User}[i%2]
-		request.Messages = append(request.Messages, model.Message{Role: role, Parts: []model.Part{{Text: strings.Repeat("Some words. ", 20)}}})
-	}
-	return request
-}
-
-// BenchmarkComplete includes the fake server's work.
-func BenchmarkComplete(b *testing.B) {
-	server := scripted(b, openaitest.Reply{Text: "ok"})
-	server.DiscardRequests()
-	m, request := connect(b, Options{BaseURL: server.URL(), Model: "m"}), history()
-	b.ReportAllocs()
-	for b.Loop() {
-		complete(b, m, request)
+func TestABaseURLWithThePathIsRefused(t *testing.T) {
+	if _, err := New(Options{Model: "m", BaseURL: "http://localhost/v1/chat/completions"}); err == nil {
+		t.Error("it was taken")
 	}
 }

@@ -1,28 +1,45 @@
 package openai
 
 import (
-	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
+	"deputy/adapters/models"
 	"deputy/core/model"
 )
 
 type completionRequest struct {
-	Model               string    `json:"model"`
-	Messages            []message `json:"messages"`
-	Tools               []tool    `json:"tools,omitempty"`
+	Model         string `json:"model"`
+	Stream        bool   `json:"stream,omitempty"`
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options,omitzero"`
 	MaxTokens           int       `json:"max_tokens,omitempty"`
 	MaxCompletionTokens int       `json:"max_completion_tokens,omitempty"`
 	ReasoningEffort     string    `json:"reasoning_effort,omitempty"`
+	CacheKey            string    `json:"prompt_cache_key,omitempty"`
+	Tools               []tool    `json:"tools,omitempty"`
+	Messages            []message `json:"messages"`
+
+	hasReasoning bool
 }
 
 type message struct {
-	Role       string     `json:"role"`
-	Content    string     `json:"content"`
+	Role string `json:"role"`
+	// Content is a string, which every server takes, or with images a []contentPart.
+	Content    any        `json:"content"`
 	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	vendorFields
+}
+
+type contentPart struct {
+	Type  string `json:"type"`
+	Text  string `json:"text,omitempty"`
+	Image struct {
+		URL string `json:"url"`
+	} `json:"image_url,omitzero"`
 }
 
 type toolCall struct {
@@ -49,35 +66,39 @@ type function struct {
 // vendorFields are the additions to an assistant message that their vendor wants back.
 // They are pointers so that a null is left out and an empty string is not.
 type vendorFields struct {
-	ReasoningContent *string          `json:"reasoning_content,omitempty"` // DeepSeek
+	ReasoningContent *string          `json:"reasoning_content,omitempty"` // DeepSeek, llama.cpp
+	Reasoning        *string          `json:"reasoning,omitempty"`         // Ollama, vLLM
 	ReasoningDetails *json.RawMessage `json:"reasoning_details,omitempty"` // OpenRouter
 	ExtraContent     *json.RawMessage `json:"extra_content,omitempty"`     // Gemini
 }
 
-const api = "openai"
-
-// opaque is a model.Message's Opaque. It goes back only to the API and the model that wrote it.
-type opaque struct {
-	API   string `json:"api"`
-	Model string `json:"model"`
+// extras is what a turn keeps.
+type extras struct {
 	vendorFields
-	// Calls holds each call's extra_content by the call's id.
-	Calls map[string]*json.RawMessage `json:"calls,omitempty"`
+	// Calls holds each call's extra_content, in order.
+	Calls []*json.RawMessage `json:"calls,omitempty"`
 }
 
-func (m *Model) encode(request model.Request) completionRequest {
+// unsigned is Gemini's stand-in for the signature of a call that it did not make.
+var unsigned = json.RawMessage(`{"google":{"thought_signature":"skip_thought_signature_validator"}}`)
+
+func (m *Model) encode(request model.Request, known quirks, withReasoning bool) completionRequest {
 	body := completionRequest{
-		Model:           m.options.Model,
+		Model:           m.endpoint.Model,
+		Stream:          request.OnText != nil,
+		ReasoningEffort: m.endpoint.ReasoningEffort,
+		MaxTokens:       m.endpoint.MaxTokens,
 		Messages:        make([]message, 0, len(request.Messages)+1),
-		ReasoningEffort: m.options.ReasoningEffort,
 	}
-	if len(request.Tools) > 0 && m.toolsWithoutReasoning.Load() {
+	body.StreamOptions.IncludeUsage = body.Stream && known&noStreamOptions == 0
+	if known&noCacheKey == 0 {
+		body.CacheKey = models.CacheKey(request)
+	}
+	if known&toolsWithoutReasoning != 0 && len(request.Tools) > 0 {
 		body.ReasoningEffort = "none"
 	}
-	if m.maxCompletionTokens.Load() {
-		body.MaxCompletionTokens = m.options.MaxTokens
-	} else {
-		body.MaxTokens = m.options.MaxTokens
+	if known&maxCompletionTokens != 0 {
+		body.MaxTokens, body.MaxCompletionTokens = 0, body.MaxTokens
 	}
 	for _, spec := range request.Tools {
 		body.Tools = append(body.Tools, tool{"function", function{spec.Name, spec.Description, spec.Schema}})
@@ -85,58 +106,62 @@ func (m *Model) encode(request model.Request) completionRequest {
 	if request.System != "" {
 		body.Messages = append(body.Messages, message{Role: "system", Content: request.System})
 	}
-	for _, turn := range request.Messages {
-		body.Messages = m.appendTurn(body.Messages, turn)
+	for _, turn := range models.History[extras](request, m.origin) {
+		if turn.Role == model.Tool {
+			for _, part := range turn.Parts {
+				if result := part.Result; result != nil {
+					body.Messages = append(body.Messages, message{Role: "tool", ToolCallID: result.CallID, Content: result.Content})
+				}
+			}
+			continue
+		}
+		var kept extras
+		if withReasoning && turn.Kept != nil {
+			kept, body.hasReasoning = *turn.Kept, true
+		}
+		body.Messages = append(body.Messages, encodeTurn(turn.Role, turn.Parts, kept, known))
 	}
 	return body
 }
 
-// appendTurn adds a message for each of a turn's results, and one for the rest of it.
-func (m *Model) appendTurn(messages []message, turn model.Message) []message {
-	kept := m.kept(turn.Opaque)
-	own := message{Role: string(turn.Role), vendorFields: kept.vendorFields}
-	var texts []string
-	for _, part := range turn.Parts {
-		switch {
-		case part.Result != nil:
-			messages = append(messages, message{Role: "tool", ToolCallID: part.Result.CallID, Content: part.Result.Content})
-		case part.Call != nil:
-			own.ToolCalls = append(own.ToolCalls, replay(part.Call, kept.Calls[part.Call.ID]))
-		default:
-			texts = append(texts, part.Text)
+func encodeTurn(role model.Role, parts []model.Part, kept extras, known quirks) message {
+	turn := message{Role: string(role), Content: encodeContent(parts), vendorFields: kept.vendorFields}
+	for _, part := range parts {
+		if part.Call == nil {
+			continue
 		}
+		call := toolCall{ID: part.Call.ID, Type: "function"}
+		call.Function.Name, call.Function.Arguments = part.Call.Name, part.Call.Arguments
+		if i := len(turn.ToolCalls); i < len(kept.Calls) {
+			call.ExtraContent = kept.Calls[i]
+		}
+		turn.ToolCalls = append(turn.ToolCalls, call)
 	}
-	if turn.Role == model.Tool {
-		return messages
+	if turn.ToolCalls != nil && known&callsNeedReasoning != 0 && turn.ReasoningContent == nil {
+		turn.ReasoningContent = new("")
 	}
-	own.Content = strings.Join(texts, "\n\n")
-	return append(messages, own)
+	if turn.ToolCalls != nil && known&callsNeedSignature != 0 && turn.ToolCalls[0].ExtraContent == nil {
+		turn.ToolCalls[0].ExtraContent = &unsigned
+	}
+	return turn
 }
 
-func (m *Model) kept(stored json.RawMessage) opaque {
-	if len(stored) > 0 {
-		var kept opaque
-		if json.Unmarshal(stored, &kept) == nil && kept.API == api && kept.Model == m.options.Model {
-			return kept
+func encodeContent(parts []model.Part) any {
+	if !slices.ContainsFunc(parts, func(part model.Part) bool { return part.Image != nil }) {
+		var texts []string
+		for _, part := range parts {
+			if part.Text != "" {
+				texts = append(texts, part.Text)
+			}
+		}
+		return strings.Join(texts, "\n\n")
+	}
+	list := make([]contentPart, len(parts))
+	for i, part := range parts {
+		list[i] = contentPart{Type: "text", Text: part.Text}
+		if part.Image != nil {
+			list[i].Type, list[i].Image.URL = "image_url", models.DataURL(part.Image)
 		}
 	}
-	return opaque{}
-}
-
-// replay writes an earlier call. Servers refuse a history that holds a malformed name or arguments,
-// even their own model's, which would keep it from ever reading the result and correcting itself.
-func replay(call *model.Call, extra *json.RawMessage) toolCall {
-	written := toolCall{ID: call.ID, Type: "function", ExtraContent: extra}
-	name := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, cmp.Or(call.Name, "_"))
-	written.Function.Name = name[:min(len(name), 64)]
-	written.Function.Arguments = "{}"
-	if strings.HasPrefix(strings.TrimSpace(call.Arguments), "{") && json.Valid([]byte(call.Arguments)) {
-		written.Function.Arguments = call.Arguments
-	}
-	return written
+	return list
 }

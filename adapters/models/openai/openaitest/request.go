@@ -1,96 +1,128 @@
 package openaitest
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"deputy/adapters/models/modeltest"
 )
 
-// Request is what the model was sent.
-type Request struct {
-	Raw    []byte      `json:"-"`
-	Header http.Header `json:"-"`
-	// Refused says why the server turned the request down without running the script, if it did.
-	Refused string `json:"-"`
-
-	Model               string    `json:"model"`
-	Messages            []Message `json:"messages"`
-	Tools               []Tool    `json:"tools"`
-	MaxTokens           int       `json:"max_tokens"`
-	MaxCompletionTokens int       `json:"max_completion_tokens"`
-	ReasoningEffort     string    `json:"reasoning_effort"`
-	Stream              bool      `json:"stream"`
+type message struct {
+	Role       string
+	Content    content
+	ToolCalls  []ToolCall `json:"tool_calls"`
+	ToolCallID string     `json:"tool_call_id"`
+	Reasoning  *string    `json:"reasoning_content"`
 }
 
-// Message has the Role "system", "user", "assistant" or "tool".
-type Message struct {
-	Role             string     `json:"role"`
-	Content          string     `json:"content"`
-	ToolCalls        []ToolCall `json:"tool_calls,omitempty"`
-	ToolCallID       string     `json:"tool_call_id,omitempty"`
-	ReasoningContent string     `json:"reasoning_content,omitempty"`
+// content is a string or a list of parts.
+type content []part
+
+type part struct {
+	Type, Text string
+	Image      struct{ URL string } `json:"image_url"`
 }
 
-// ToolCall is a call in an assistant message.
-type ToolCall struct {
-	ID       string `json:"id"`
-	Type     string `json:"type"`
-	Function struct {
-		Name      string `json:"name"`
-		Arguments string `json:"arguments"`
-	} `json:"function"`
-	ExtraContent struct {
-		Google struct {
-			ThoughtSignature string `json:"thought_signature"`
-		} `json:"google"`
-	} `json:"extra_content,omitzero"`
-}
-
-// Tool is a tool on offer.
-type Tool struct {
-	Type     string `json:"type"`
-	Function struct {
-		Name        string          `json:"name"`
-		Description string          `json:"description"`
-		Parameters  json.RawMessage `json:"parameters"`
-	} `json:"function"`
-}
-
-// System returns the system prompt, if there is one.
-func (r Request) System() string {
-	if len(r.Messages) == 0 || r.Messages[0].Role != "system" {
-		return ""
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' {
+		return json.Unmarshal(data, (*[]part)(c))
 	}
-	return r.Messages[0].Content
+	*c = content{{Type: "text"}}
+	return json.Unmarshal(data, &(*c)[0].Text)
 }
 
-// LastUser returns the text of the last user message.
-func (r Request) LastUser() string {
-	for i := len(r.Messages) - 1; i >= 0; i-- {
-		if r.Messages[i].Role == "user" {
-			return r.Messages[i].Content
+func (f *fake) parse(r *Request) error {
+	var body struct {
+		Model               string
+		Messages            []message
+		Tools               []Tool
+		Stream              bool
+		StreamOptions       *struct{} `json:"stream_options"`
+		MaxTokens           int       `json:"max_tokens"`
+		MaxCompletionTokens int       `json:"max_completion_tokens"`
+		ReasoningEffort     string    `json:"reasoning_effort"`
+		CacheKey            string    `json:"prompt_cache_key"`
+	}
+	if err := json.Unmarshal(r.Raw, &body); err != nil {
+		return err
+	}
+	r.Model, r.Tools, r.Stream, r.CacheKey = body.Model, body.Tools, body.Stream, body.CacheKey
+	r.MaxTokens, r.MaxCompletionTokens, r.ReasoningEffort = body.MaxTokens, body.MaxCompletionTokens, body.ReasoningEffort
+	for i, sent := range body.Messages {
+		if err := errors.Join(addMessage(r, sent), f.checkCalls(r.Model, sent)); err != nil {
+			return fmt.Errorf("messages[%d]: %w", i, err)
 		}
 	}
-	return ""
+	switch {
+	case body.StreamOptions != nil && !r.Stream:
+		return errors.New("'stream_options' is only allowed when 'stream' is enabled")
+	case strings.HasPrefix(r.Model, "gemini") && r.CacheKey != "":
+		return errors.New(`unknown name "prompt_cache_key": cannot find field`)
+	case strings.HasPrefix(r.Model, "gpt-5") && r.MaxTokens > 0:
+		return errors.New("'max_tokens' is not supported with this model; use 'max_completion_tokens' instead")
+	case strings.HasPrefix(r.Model, "gpt-5.6") && len(r.Tools) > 0 && r.ReasoningEffort != "none":
+		return errors.New("function tools are not supported with this model unless reasoning_effort is 'none'")
+	}
+	return nil
 }
 
-// Results returns the contents of the tool messages that end the request, in order.
-func (r Request) Results() []string {
-	first := len(r.Messages)
-	for first > 0 && r.Messages[first-1].Role == "tool" {
-		first--
+func addMessage(r *Request, sent message) error {
+	m := Message{Role: sent.Role, ToolCalls: sent.ToolCalls, ToolCallID: sent.ToolCallID}
+	if sent.Reasoning != nil {
+		m.ReasoningContent = *sent.Reasoning
 	}
-	var results []string
-	for _, message := range r.Messages[first:] {
-		results = append(results, message.Content)
+	for _, part := range sent.Content {
+		if part.Type == "text" {
+			m.AddText(part.Text)
+		} else if err := m.AddImage(part.Image.URL); err != nil {
+			return err
+		}
 	}
-	return results
+	r.Messages = append(r.Messages, m)
+	if m.Role == "assistant" && m.Content == "" && m.ToolCalls == nil {
+		return errors.New("an assistant message needs content or tool calls")
+	}
+	return nil
 }
 
-// ToolNames returns the names of the tools on offer, in order.
-func (r Request) ToolNames() []string {
-	var names []string
-	for _, tool := range r.Tools {
-		names = append(names, tool.Function.Name)
+func (f *fake) checkCalls(model string, sent message) error {
+	for i, call := range sent.ToolCalls {
+		stored, _ := f.owed.Load([2]string{model, call.ID})
+		owed, _ := stored.(Reply)
+		signature := call.ExtraContent.Google.ThoughtSignature
+		switch {
+		case len(call.ID) > 40:
+			return errors.New("a tool call's id is longer than 40 characters")
+		case sent.Reasoning == nil && (owed.Reasoning != "" || strings.HasPrefix(model, "deepseek")),
+			owed.Reasoning != "" && *sent.Reasoning != owed.Reasoning:
+			return errors.New("the reasoning_content of a turn with tool calls must be passed back")
+		case owed.Signature != "" && signature != owed.Signature, i == 0 && signature == "" && strings.HasPrefix(model, "gemini"):
+			return errors.New("a tool call is missing its thought_signature")
+		}
 	}
-	return names
+	return nil
+}
+
+var audioFormats = []string{".flac", ".m4a", ".mp3", ".mp4", ".mpeg", ".mpga", ".ogg", ".wav", ".webm"}
+
+func parseAudio(r *Request) error {
+	form := &http.Request{Method: http.MethodPost, Header: r.Header, Body: io.NopCloser(bytes.NewReader(r.Raw))}
+	file, header, err := form.FormFile("file")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(file)
+	r.Model, r.Audio = form.FormValue("model"), &modeltest.Audio{Name: header.Filename, Data: data}
+	if len(data) == 0 || !slices.Contains(audioFormats, path.Ext(header.Filename)) {
+		return fmt.Errorf("invalid file format; supported formats: %s", audioFormats)
+	}
+	return err
 }
