@@ -154,4 +154,6 @@ type Command struct {
 	Name        string
 	Arguments   string
 	Description string
+	// Translations maps a language code, such as "zh", to the description in that language.
+	Translations map[string]string
 }
