@@ -138,9 +138,9 @@ func (tx *Tx) Channel(id ChannelID) (*Channel, error) {
 func (tx *Tx) ChannelAt(address chat.Address) (*Channel, error) {
 	return cached(tx, address, func() (*Channel, error) {
 		c, found := &Channel{}, false
-		tx.query(`SELECT c.id, c.address, c.name, c.declared, c.enabled, c.disabled
+		tx.query(`SELECT c.id, c.address, c.name, c.model, c.declared, c.enabled, c.disabled
 			FROM channel_aliases a JOIN channels c ON c.id = a.channel_id WHERE a.workspace_id = $1 AND a.address = $2`,
-			tx.store.workspace, address).QueryRow(optional(&found, &c.ID, &c.Address, &c.Name, &c.Declared, &c.Enabled, &c.Disabled))
+			tx.store.workspace, address).QueryRow(optional(&found, &c.ID, &c.Address, &c.Name, &c.Model, &c.Declared, &c.Enabled, &c.Disabled))
 		if err := tx.Flush(); err != nil || !found {
 			return nil, err
 		}
@@ -171,12 +171,12 @@ func (tx *Tx) Channels() (channels []Channel, err error) {
 	return channels, err
 }
 
-// SaveChannel stores what commands own of a channel: its name, Enabled and Disabled.
+// SaveChannel stores what commands own of a channel: its name, Model, Enabled and Disabled.
 func (tx *Tx) SaveChannel(c Channel) error {
 	if err := tx.changeDirectory(); err != nil {
 		return err
 	}
-	tx.exec(`UPDATE channels SET name = $2, enabled = $3, disabled = $4 WHERE id = $1`, c.ID, c.Name, c.Enabled, c.Disabled)
+	tx.exec(`UPDATE channels SET name = $2, enabled = $3, disabled = $4, model = $5 WHERE id = $1`, c.ID, c.Name, c.Enabled, c.Disabled, c.Model)
 	return nil
 }
 

@@ -57,7 +57,7 @@ type DeclaredChannel struct {
 type personRow struct {
 	ID                          PersonID
 	WorkspaceID                 WorkspaceID
-	Name, Timezone              string
+	Name, Timezone, Language    string
 	Declared, Admin, Restricted bool
 }
 
@@ -115,7 +115,10 @@ func (tx *Tx) declareChannels(d Declaration, people map[string]PersonID, bots ma
 	tx.exec(`UPDATE channels SET declared = NULL WHERE workspace_id = $1 AND declared IS NOT NULL`, tx.store.workspace)
 	for _, address := range slices.Sorted(maps.Keys(d.Channels)) {
 		c := d.Channels[address]
-		settings := Settings{BotID: bots[c.Bot], Members: circle(c.Members, people), Approvers: circle(c.Approvers, people)}
+		settings := Settings{
+			BotID: bots[c.Bot], Members: circle(c.Members, people), Approvers: circle(c.Approvers, people),
+			AnswerAll: c.AnswerAll, LocalOnly: c.LocalOnly, Language: c.Language,
+		}
 		tx.exec(`WITH known AS (UPDATE channels SET declared = $3
 				WHERE id = (SELECT channel_id FROM channel_aliases WHERE workspace_id = $1 AND address = $2) RETURNING id),
 			added AS (INSERT INTO channels (workspace_id, address, declared) SELECT $1, $2, $3 WHERE NOT EXISTS (SELECT FROM known) RETURNING id),
@@ -135,14 +138,14 @@ func (tx *Tx) declarePeople(d Declaration, layers map[Subject][]policy.Grant) (m
 	var rows []personRow
 	for _, name := range slices.Sorted(maps.Keys(d.People)) {
 		p := d.People[name]
-		rows = append(rows, personRow{WorkspaceID: workspace, Name: name, Timezone: p.Timezone, Declared: true, Admin: p.Admin, Restricted: p.Grants != nil})
+		rows = append(rows, personRow{WorkspaceID: workspace, Name: name, Timezone: p.Timezone, Language: p.Language, Declared: true, Admin: p.Admin, Restricted: p.Grants != nil})
 	}
 	tx.exec(`UPDATE accounts SET declared_person_id = NULL WHERE workspace_id = $1 AND declared_person_id IS NOT NULL`, workspace)
 	if len(rows) > 0 {
 		err := tx.write().Table("people").Clauses(clause.OnConflict{
 			Columns:     []clause.Column{{Name: "workspace_id"}, {Name: "name"}},
 			TargetWhere: clause.Where{Exprs: []clause.Expression{clause.Expr{SQL: "declared"}}},
-			DoUpdates:   clause.AssignmentColumns([]string{"timezone", "admin", "restricted"}),
+			DoUpdates:   clause.AssignmentColumns([]string{"timezone", "language", "admin", "restricted"}),
 		}).Create(&rows).Error
 		if err != nil {
 			return nil, err

@@ -70,11 +70,11 @@ type Quote struct {
 	Outside string `json:"outside,omitempty"`
 }
 
-const insertMessage = `INSERT INTO messages (workspace_id, key, kind, conversation_id, platform_id, author_name, text, author_id, channel_id, outside, local_only)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING id`
+const insertMessage = `INSERT INTO messages (workspace_id, key, kind, conversation_id, platform_id, author_name, text, author_id, channel_id, outside, local_only, extras)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING RETURNING id`
 
 func (tx *Tx) messageArgs(m *Message) []any {
-	return []any{tx.store.workspace, m.Key, m.Kind, m.ConversationID, m.PlatformID, m.AuthorName, m.Text, m.AuthorID, m.ChannelID, m.Outside, m.LocalOnly}
+	return []any{tx.store.workspace, m.Key, m.Kind, m.ConversationID, m.PlatformID, m.AuthorName, m.Text, m.AuthorID, m.ChannelID, m.Outside, m.LocalOnly, m.Extras}
 }
 
 // AddMessage stores a message and sets its ID. It reports false for a repeated delivery.
@@ -88,9 +88,9 @@ func (tx *Tx) AddMessage(m *Message) (fresh bool, err error) {
 // The run's conversation and requester are the message's.
 func (tx *Tx) AddRequest(m *Message, run *Run) {
 	tx.exec(`WITH message AS (`+insertMessage+`),
-		conversation AS (INSERT INTO conversations SELECT $4, $1, $12, $9, $13 FROM message ON CONFLICT DO NOTHING)
+		conversation AS (INSERT INTO conversations SELECT $4, $1, $13, $9, $14 FROM message ON CONFLICT DO NOTHING)
 		INSERT INTO runs (workspace_id, conversation_id, requester_id, channel_id, bot_id, account, lane_id, direct, thread, language, reply_to, trigger, message_id)
-		SELECT $1, $4, $8, $9, $12, $13, $14, $15, $16, $17, $5, 'message', id FROM message`,
+		SELECT $1, $4, $8, $9, $13, $14, $15, $16, $17, $18, $5, 'message', id FROM message`,
 		append(tx.messageArgs(m), run.BotID, run.Account, run.LaneID, run.Direct, run.Thread, run.Language)...)
 	tx.Wake(run.LaneID)
 }

@@ -34,8 +34,8 @@ const (
 func (tx *Tx) Person(account chat.Account) (*Person, error) {
 	return cached(tx, account, func() (*Person, error) {
 		p, found := &Person{Account: account}, false
-		tx.query(`SELECT id, name, known, admin, standing, restricted, timezone FROM account_holders WHERE workspace_id = $1 AND account = $2`,
-			tx.store.workspace, account).QueryRow(optional(&found, &p.ID, &p.Name, &p.Known, &p.Admin, &p.Standing, &p.Restricted, &p.Timezone))
+		tx.query(`SELECT id, name, known, admin, standing, restricted, timezone, language FROM account_holders WHERE workspace_id = $1 AND account = $2`,
+			tx.store.workspace, account).QueryRow(optional(&found, &p.ID, &p.Name, &p.Known, &p.Admin, &p.Standing, &p.Restricted, &p.Timezone, &p.Language))
 		if err := tx.Flush(); err != nil || !found {
 			return nil, err
 		}

@@ -18,6 +18,7 @@ type arrival struct {
 	account  chat.Account
 	here     storage.Target
 	lang     say.Lang
+	extras   *storage.Extras
 	// person is nil for someone never seen, channel has no ID if it was never seen, and seat is nil if it is not served.
 	person  *storage.Person
 	channel *storage.Channel
@@ -53,9 +54,14 @@ func (in *Inbox) identify(tx *storage.Tx, m chat.Message) (a *arrival, err error
 	if a.seat, err = tx.Seat(a.channel); a.seat == nil && err == nil && m.Direct && !m.From.Bot {
 		a.seat, err = ops.OpenDM(tx, a.person, a.here.Address)
 	}
+	if err != nil {
+		return nil, err
+	}
 	if a.seat != nil {
 		a.channel = a.seat.Channel
 	}
+	a.lang = ops.Language(a.person, a.seat, m.From.Locale)
+	a.extras, err = a.readExtras()
 	return a, err
 }
 
@@ -81,9 +87,10 @@ func (a *arrival) enrol() (err error) {
 }
 
 func (a *arrival) row(kind storage.MessageKind) *storage.Message {
-	m := &storage.Message{Key: a.key, Kind: kind, PlatformID: a.ID, AuthorName: a.From.Name, Text: a.Text, Labels: storage.Labels{ChannelID: a.channel.ID}}
+	m := &storage.Message{Key: a.key, Kind: kind, PlatformID: a.ID, AuthorName: a.From.Name, Text: a.Text, Extras: a.extras, Labels: storage.Labels{ChannelID: a.channel.ID}}
 	if a.seat != nil {
 		m.ConversationID = a.seat.Scope().Conversation(a.Place.Thread)
+		m.LocalOnly = a.seat.LocalOnly
 	}
 	if a.person != nil {
 		m.AuthorID = a.person.ID
@@ -92,6 +99,9 @@ func (a *arrival) row(kind storage.MessageKind) *storage.Message {
 		m.AuthorName = a.person.Name
 	} else {
 		m.Outside = string(a.account)
+	}
+	if a.Forwarded {
+		m.Outside = forward
 	}
 	return m
 }

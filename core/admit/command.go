@@ -14,7 +14,7 @@ import (
 )
 
 func (in *Inbox) isCommand(m chat.Message) bool {
-	if !m.Addressed && m.Place.Thread == "" || m.From.Bot || len(m.Text) > MaxMessageBytes {
+	if !m.Addressed && m.Place.Thread == "" || m.From.Bot || m.Forwarded || len(m.Text) > MaxMessageBytes {
 		return false
 	}
 	_, _, ok := command.Parse(in.platform, m.Text)

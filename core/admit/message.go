@@ -31,7 +31,7 @@ func (in *Inbox) message(a *arrival) error {
 	case meant && a.admitted():
 		return a.request()
 	case joined && (a.person == nil || a.person.Standing != storage.Blocked):
-		a.Text = say.Clip(a.Text, MaxMessageBytes/4)
+		a.Text = say.Clip(a.Text, maxContext)
 		if _, err := a.tx.AddMessage(a.row(storage.Overheard)); err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ func (a *arrival) request() error {
 	if len(a.Text) > MaxMessageBytes {
 		return a.refuse(a.lang.F("That message is too long. I can read up to %d KB.", MaxMessageBytes>>10))
 	}
-	if strings.TrimSpace(a.Text) == "" {
+	if strings.TrimSpace(a.Text) == "" && len(a.Attachments) == 0 {
 		a.Text = "(only a mention of you)"
 	}
 	run := storage.NewRun(a.seat, a.person, a.here, storage.ByMessage)
