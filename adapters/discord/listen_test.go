@@ -151,11 +151,11 @@ func TestAddressing(t *testing.T) {
 	if m := r.hear("@oncall look"); m.Addressed {
 		t.Errorf("another role addressed the bot: %+v", m)
 	}
-	r.Reply(other.ID, chattest.Speech{From: r.ben, Place: r.group, Text: "here"}, "log.txt")
-	if m := r.hear("here [attachment: log.txt]"); m.Addressed || len(m.Mentions) != 1 || m.Mentions[0] != r.ana {
+	r.Say(chattest.Speech{From: r.ben, Place: r.group, Text: "here", ReplyTo: other.ID})
+	if m := r.hear("here"); m.Addressed || len(m.Mentions) != 1 || m.Mentions[0] != r.ana {
 		t.Errorf("got %+v", m)
 	}
-	r.Reply(r.send(plain(r.group, "Shall I?")).ID, chattest.Speech{From: r.ben, Place: r.group, Text: "yes"})
+	r.Say(chattest.Speech{From: r.ben, Place: r.group, Text: "yes", ReplyTo: r.send(plain(r.group, "Shall I?")).ID})
 	if m := r.hear("yes"); !m.Addressed || len(m.Mentions) != 0 {
 		t.Errorf("got %+v", m)
 	}

@@ -18,7 +18,7 @@ type draft struct {
 	Content         *string
 	Embeds          *[]embed
 	Components      *[]component
-	Attachments     *[]attachment
+	Attachments     *[]struct{ Filename string }
 	Flags           *int
 	AllowedMentions *allowedMentions `json:"allowed_mentions"`
 	Nonce           string
@@ -73,7 +73,9 @@ func (d draft) apply(m *message) *failure {
 	set(&m.Content, d.Content)
 	set(&m.Embeds, d.Embeds)
 	set(&m.Components, d.Components)
-	set(&m.Attachments, d.Attachments)
+	if d.Attachments != nil {
+		m.Attachments = nil
+	}
 	set(&m.Flags, d.Flags)
 	m.Content = strings.TrimSpace(m.Content)
 	switch {
@@ -155,8 +157,8 @@ func (a *allowedMentions) pinged(m *message) (ids []string) {
 	if slices.Contains(a.Parse, "everyone") && (strings.Contains(m.Content, "@everyone") || strings.Contains(m.Content, "@here")) {
 		ids = append(ids, "everyone")
 	}
-	if a.RepliedUser && m.RepliesTo != nil {
-		ids = append(ids, m.RepliesTo.Author.ID)
+	if a.RepliedUser && m.parent != nil {
+		ids = append(ids, m.parent.Author.ID)
 	}
 	return ids
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"deputy/adapters/chattest"
 	"deputy/core/chat"
 )
 
@@ -87,18 +88,27 @@ func (s *Server) overwrite(c *channel, id string, allow, deny int64) {
 
 // Thread has a user open a public thread.
 func (s *Server) Thread(group chat.Place, by chat.User) chat.Place {
-	return s.thread(publicThread, group, by)
+	defer s.lock()()
+	return s.thread(s.newID(), publicThread, group, by).place()
+}
+
+// ThreadFrom starts a public thread from a message, whose id it shares.
+func (s *Server) ThreadFrom(said chattest.Said, by chat.User) chat.Place {
+	defer s.lock()()
+	c := s.thread(said.ID, publicThread, said.Answer, by)
+	s.post(c, &message{Type: starterMessage, Author: *s.members[by.ID].User}, s.messages[said.ID])
+	return c.place()
 }
 
 // PrivateThread opens a private thread that holds the bot and these users.
 func (s *Server) PrivateThread(group chat.Place, members ...chat.User) chat.Place {
-	return s.thread(privateThread, group, members...)
+	defer s.lock()()
+	return s.thread(s.newID(), privateThread, group, members...).place()
 }
 
-func (s *Server) thread(kind int, group chat.Place, members ...chat.User) chat.Place {
-	defer s.lock()()
+func (s *Server) thread(id string, kind int, group chat.Place, members ...chat.User) *channel {
 	c := &channel{
-		ID: s.newID(), Type: kind, GuildID: s.guild.ID, ParentID: group.Channel, Name: "thread",
+		ID: id, Type: kind, GuildID: s.guild.ID, ParentID: group.Channel, Name: "thread",
 		parent: s.at(group), joined: map[string]bool{},
 	}
 	for _, u := range members {
@@ -106,7 +116,7 @@ func (s *Server) thread(kind int, group chat.Place, members ...chat.User) chat.P
 	}
 	s.channels[c.ID] = c
 	s.dispatch(intentGuilds, "THREAD_CREATE", c)
-	return c.place()
+	return c
 }
 
 // Archive archives a thread. New sessions are not told of it, and a message reopens it.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"deputy/adapters/chattest"
 	"deputy/core/chat"
@@ -14,14 +15,11 @@ import (
 const commandUsed, componentUsed = 2, 3
 
 // Say posts a message. A command that the bot has not registered goes as ordinary text, as it does in the client.
-func (s *Server) Say(speech chattest.Speech) chattest.Said { return s.Reply("", speech) }
-
-// Reply is Say as a reply to the message with this id, if any, and with attachments of these names.
-func (s *Server) Reply(to string, speech chattest.Speech, attachments ...string) chattest.Said {
+func (s *Server) Say(speech chattest.Speech) chattest.Said {
 	defer s.lock()()
-	c, text := s.at(speech.Place), speech.Text
+	c := s.at(speech.Place)
 	if speech.Command {
-		name, arguments, _ := strings.Cut(strings.TrimPrefix(text, "/"), " ")
+		name, arguments, _ := strings.Cut(strings.TrimPrefix(speech.Text, "/"), " ")
 		if sub, ok := s.subcommands[name]; ok {
 			used := option{Type: 1, Name: name}
 			if arguments != "" && len(sub.Options) > 0 {
@@ -30,16 +28,30 @@ func (s *Server) Reply(to string, speech chattest.Speech, attachments ...string)
 			data := interactionData{option: option{Type: 1, Name: "deputy", Options: []option{used}}}
 			return chattest.Said{ID: s.interact(speech.From, c, &interaction{Type: commandUsed, Data: data}), Answer: c.place()}
 		}
-		text = "/deputy " + strings.TrimPrefix(text, "/")
+		speech.Text = "/deputy " + strings.TrimPrefix(speech.Text, "/")
 	}
+	m := &message{Author: *s.members[speech.From.ID].User, Attachments: s.upload(speech.Files...)}
+	m.Author.Bot = speech.From.Bot
+	s.compose(m, speech)
+	if speech.Forwarded {
+		var passed snapshot
+		passed.Message.Content, passed.Message.Mentions, passed.Message.Attachments = m.Content, m.Mentions, m.Attachments
+		m = &message{Author: m.Author, Snapshots: []snapshot{passed}, Reference: &reference{Type: 1, MessageID: s.newID()}}
+	}
+	s.post(c, m, s.messages[speech.ReplyTo])
+	return chattest.Said{ID: m.ID, Answer: c.place()}
+}
+
+// compose gives a message the speech's text and mentions.
+func (s *Server) compose(m *message, speech chattest.Speech) {
+	text := speech.Text
 	if speech.Mention {
 		text = "<@" + s.bot.ID + "> " + text
 	}
 	for _, other := range speech.Others {
 		text += " <@" + other.ID + ">"
 	}
-	m := &message{Author: *s.members[speech.From.ID].User, Content: strings.TrimSpace(text)}
-	m.Author.Bot = speech.From.Bot
+	m.Content, m.Mentions, m.MentionRoles = strings.TrimSpace(text), nil, nil
 	for _, match := range mention.FindAllStringSubmatch(text, -1) {
 		if match[1] == "&" {
 			m.MentionRoles = append(m.MentionRoles, match[2])
@@ -47,20 +59,63 @@ func (s *Server) Reply(to string, speech chattest.Speech, attachments ...string)
 			m.Mentions = append(m.Mentions, *named.User)
 		}
 	}
-	for _, name := range attachments {
-		m.Attachments = append(m.Attachments, attachment{json.Number(s.newID()), name})
+}
+
+// Revise edits a message to read as the speech does.
+func (s *Server) Revise(said chattest.Said, speech chattest.Speech) {
+	defer s.lock()()
+	m := s.messages[said.ID]
+	s.compose(m, speech)
+	m.Edited = new(time.Now())
+	s.announce("MESSAGE_UPDATE", m)
+}
+
+// Preview adds a link's preview to a message, which updates it without editing it.
+func (s *Server) Preview(said chattest.Said, title string) {
+	defer s.lock()()
+	m := s.messages[said.ID]
+	m.Embeds = append(m.Embeds, embed{Type: "article", Title: title})
+	s.announce("MESSAGE_UPDATE", m)
+}
+
+// Retract deletes a message, and reports true.
+func (s *Server) Retract(said chattest.Said) bool {
+	defer s.lock()()
+	s.remove(s.at(said.Answer), said.ID)
+	return true
+}
+
+// Purge deletes several messages of a place at once, as a moderator's tool does.
+func (s *Server) Purge(place chat.Place, ids ...string) {
+	defer s.lock()()
+	s.remove(s.at(place), ids...)
+}
+
+func (s *Server) remove(c *channel, ids ...string) {
+	for _, id := range ids {
+		s.messages[id].deleted = true
+		delete(s.messages, id)
 	}
-	s.post(c, m, s.messages[to])
-	return chattest.Said{ID: m.ID, Answer: c.place()}
+	gone := struct {
+		ID        string   `json:"id,omitempty"`
+		IDs       []string `json:"ids,omitempty"`
+		ChannelID string   `json:"channel_id"`
+		GuildID   string   `json:"guild_id,omitempty"`
+	}{ID: ids[0], ChannelID: c.ID, GuildID: c.GuildID}
+	event := "MESSAGE_DELETE"
+	if len(ids) > 1 {
+		event, gone.ID, gone.IDs = "MESSAGE_DELETE_BULK", "", ids
+	}
+	if !c.shut() {
+		s.dispatch(c.intent(), event, gone)
+	}
 }
 
 // post adds a message to a channel, as a reply if parent is not nil.
 func (s *Server) post(c *channel, m, parent *message) {
 	m.ID, m.ChannelID, m.GuildID = s.newID(), c.ID, c.GuildID
 	if parent != nil {
-		quoted := *parent
-		quoted.RepliesTo = nil
-		m.Type, m.RepliesTo = 19, &quoted
+		m.Type, m.parent, m.Reference = cmp.Or(m.Type, replyMessage), parent, &reference{MessageID: parent.ID}
 	}
 	s.messages[m.ID] = m
 	c.history, c.LastMessageID, c.archived = append(c.history, m), m.ID, false
@@ -69,25 +124,13 @@ func (s *Server) post(c *channel, m, parent *message) {
 
 // announce tells each session of a message, as far as its intents allow.
 func (s *Server) announce(event string, m *message) {
-	if s.channels[m.ChannelID].shut() {
+	c := s.channels[m.ChannelID]
+	if c.shut() {
 		return
 	}
-	intent := intentGuildMessages
-	if m.GuildID == "" {
-		intent = intentDirectMessages
-	}
-	for _, session := range s.subscribed(intent) {
+	for _, session := range s.subscribed(c.intent()) {
 		session.add(event, encode(s.visible(m, session.intents&intentContent != 0)))
 	}
-}
-
-// visible returns a message as a bot gets it, with or without the Message Content intent.
-func (s *Server) visible(m *message, content bool) message {
-	seen := *m
-	if !content && m.GuildID != "" && m.Author != s.bot && !slices.Contains(m.Mentions, s.bot) {
-		seen.Content, seen.Attachments = "", nil
-	}
-	return seen
 }
 
 // Redeliver repeats the event of a message or command.

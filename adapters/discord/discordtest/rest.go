@@ -2,14 +2,12 @@ package discordtest
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"regexp"
 	"slices"
-	"sort"
 	"strings"
 )
 
@@ -28,10 +26,11 @@ func fail(status, code int, message string) *failure {
 func invalid(what string) *failure { return fail(400, 50035, "Invalid Form Body: "+what) }
 
 var (
-	unknownMember = fail(404, 10007, "Unknown Member")
-	unknownGuild  = fail(404, 10004, "Unknown Guild")
-	missingAccess = fail(403, 50001, "Missing Access")
-	tooLarge      = fail(413, 40005, "Request entity too large")
+	unknownMember  = fail(404, 10007, "Unknown Member")
+	unknownMessage = fail(404, 10008, "Unknown Message")
+	unknownGuild   = fail(404, 10004, "Unknown Guild")
+	missingAccess  = fail(403, 50001, "Missing Access")
+	tooLarge       = fail(413, 40005, "Request entity too large")
 )
 
 // endpoint runs under the server's lock and returns a *failure, a value to encode, or nil for no content.
@@ -41,6 +40,7 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.serveGateway)
 	mux.HandleFunc("GET /resume", s.serveGateway)
+	mux.HandleFunc("GET /attachments/{attachment}/{name}", s.serveFile)
 	for pattern, handler := range map[string]endpoint{
 		"GET /gateway/bot":                                  s.gatewayBot,
 		"GET /applications/@me":                             func(*http.Request) any { return object{s.bot.ID} },
@@ -53,7 +53,11 @@ func (s *Server) routes() http.Handler {
 		"GET /channels/{channel}/thread-members/{user}":     s.inChannel(threadMember),
 		"GET /channels/{channel}/messages":                  s.inChannel(s.history),
 		"POST /channels/{channel}/messages":                 s.limited(s.inChannel(s.create)),
-		"PATCH /channels/{channel}/messages/{message}":      s.limited(s.inChannel(s.edit)),
+		"PATCH /channels/{channel}/messages/{message}":      s.limited(s.onMessage(s.edit)),
+		"GET /channels/{channel}/messages/{message}":        s.onMessage(s.message),
+		"DELETE /channels/{channel}/messages/{message}":     s.onMessage(s.delete),
+		"POST /channels/{channel}/typing":                   s.inChannel(s.typing),
+		"GET /users/@me":                                    func(*http.Request) any { return s.bot },
 		"POST /interactions/{interaction}/{token}/callback": s.callback,
 	} {
 		for _, version := range []string{"v9", "v10"} {
@@ -127,6 +131,16 @@ func (s *Server) inChannel(next func(*http.Request, *channel) any) endpoint {
 	}
 }
 
+func (s *Server) onMessage(next func(*http.Request, *channel, *message) any) endpoint {
+	return s.inChannel(func(r *http.Request, c *channel) any {
+		m := s.messages[r.PathValue("message")]
+		if m == nil || m.ChannelID != c.ID {
+			return unknownMessage
+		}
+		return next(r, c, m)
+	})
+}
+
 func (s *Server) gatewayBot(*http.Request) any {
 	return json.RawMessage(fmt.Sprintf(
 		`{"url":"ws://%s","shards":1,"session_start_limit":{"total":%d,"remaining":%d,"reset_after":14400000,"max_concurrency":1}}`,
@@ -152,12 +166,19 @@ func (s *Server) registerCommand(r *http.Request) any {
 
 var optionName = regexp.MustCompile(`^[-_\p{Ll}\p{Lo}\p{N}]{1,32}$`)
 
+var locales = strings.Fields("id da de en-GB en-US es-ES es-419 fr hr it lt hu nl no pl pt-BR ro fi sv-SE vi tr cs el bg ru uk hi th zh-CN ja zh-TW ko")
+
 func validOptions(options []option) bool {
 	named := map[string]bool{}
 	for _, o := range options {
 		if named[o.Name] || o.Type == 0 || !optionName.MatchString(o.Name) ||
 			o.Description == "" || length(o.Description) > 100 || !validOptions(o.Options) {
 			return false
+		}
+		for locale, text := range o.Descriptions {
+			if !slices.Contains(locales, locale) || text == "" || length(text) > 100 {
+				return false
+			}
 		}
 		named[o.Name] = true
 	}
@@ -195,24 +216,4 @@ func modifyThread(r *http.Request, c *channel) any {
 	}
 	c.archived = *request.Archived
 	return c
-}
-
-// history returns the messages just after an id, or else the latest: newest first, and without their guild.
-func (s *Server) history(r *http.Request, c *channel) any {
-	query := r.URL.Query()
-	limit := int(number(cmp.Or(query.Get("limit"), "50")))
-	if limit < 1 || limit > 100 {
-		return invalid("limit")
-	}
-	start := max(0, len(c.history)-limit)
-	if query.Has("after") {
-		start = sort.Search(len(c.history), func(i int) bool { return number(c.history[i].ID) > number(query.Get("after")) })
-	}
-	page := []message{}
-	for _, m := range slices.Backward(c.history[start:min(start+limit, len(c.history))]) {
-		seen := s.visible(m, !s.noContent)
-		seen.GuildID = ""
-		page = append(page, seen)
-	}
-	return page
 }

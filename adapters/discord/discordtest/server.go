@@ -2,6 +2,7 @@
 package discordtest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"net"
 	"net/http"
@@ -31,10 +32,12 @@ type Server struct {
 	channels     map[string]*channel
 	dms          map[string]*channel
 	messages     map[string]*message
-	nonces       map[string]*message
+	nonces       map[string]nonce
 	interactions map[string]*interaction
 	subcommands  map[string]option
+	files        map[string][]byte
 	retryAfter   *time.Duration
+	elapsed      time.Duration
 
 	sessions   []*session
 	sockets    map[*socket]bool
@@ -45,7 +48,10 @@ type Server struct {
 	noContent  bool
 }
 
-var _ chattest.Server = (*Server)(nil)
+var _ interface {
+	chattest.Server
+	chattest.Reviser
+} = (*Server)(nil)
 
 // NewServer starts a server. It panics if it cannot listen.
 func NewServer() *Server {
@@ -54,9 +60,9 @@ func NewServer() *Server {
 		panic(err)
 	}
 	s := &Server{
-		address: listener.Addr().String(), token: rand.Text(),
+		address: listener.Addr().String(), token: rand.Text(), files: map[string][]byte{},
 		members: map[string]*member{}, channels: map[string]*channel{}, dms: map[string]*channel{},
-		messages: map[string]*message{}, nonces: map[string]*message{}, interactions: map[string]*interaction{},
+		messages: map[string]*message{}, nonces: map[string]nonce{}, interactions: map[string]*interaction{},
 		sockets: map[*socket]bool{}, connected: make(chan struct{}), heartbeat: 41250 * time.Millisecond,
 	}
 	s.bot = user{ID: s.newID(), Username: "deputy", Bot: true}
@@ -100,6 +106,20 @@ func (s *Server) Log() *chattest.Log { return &s.log }
 func (s *Server) RateLimit(retryAfter time.Duration) {
 	defer s.lock()()
 	s.retryAfter = &retryAfter
+}
+
+// Elapse ages the nonces and attachment addresses given out so far.
+func (s *Server) Elapse(d time.Duration) {
+	defer s.lock()()
+	s.elapsed += d
+}
+
+func (s *Server) now() time.Time { return time.Now().Add(s.elapsed) }
+
+// Description returns a subcommand's description as a client in this locale shows it.
+func (s *Server) Description(subcommand, locale string) string {
+	defer s.lock()()
+	return cmp.Or(s.subcommands[subcommand].Descriptions[locale], s.subcommands[subcommand].Description)
 }
 
 // Close stops the server.

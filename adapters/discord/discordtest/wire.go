@@ -3,6 +3,7 @@ package discordtest
 import (
 	"encoding/json"
 	"strconv"
+	"time"
 )
 
 // Permission bits, for Role and Overwrite.
@@ -14,6 +15,7 @@ const (
 
 const (
 	textChannel, dmChannel, publicThread, privateThread = 0, 1, 11, 12
+	replyMessage, starterMessage                        = 19, 21
 	suppressEmbeds, ephemeral                           = 1 << 2, 1 << 6
 
 	intentGuilds, intentGuildMessages, intentDirectMessages, intentContent = 1 << 0, 1 << 9, 1 << 12, 1 << 15
@@ -78,6 +80,14 @@ type channel struct {
 // shut reports whether the bot has lost access.
 func (c *channel) shut() bool { return c.kicked || c.parent != nil && c.parent.kicked }
 
+// intent is the one that brings the channel's messages.
+func (c *channel) intent() int {
+	if c.Type == dmChannel {
+		return intentDirectMessages
+	}
+	return intentGuildMessages
+}
+
 type message struct {
 	ID           string       `json:"id"`
 	Type         int          `json:"type"`
@@ -91,15 +101,40 @@ type message struct {
 	Embeds       []embed      `json:"embeds"`
 	Components   []component  `json:"components"`
 	Flags        int          `json:"flags"`
+	Edited       *time.Time   `json:"edited_timestamp"`
+	Reference    *reference   `json:"message_reference,omitempty"`
 	RepliesTo    *message     `json:"referenced_message,omitempty"`
+	Snapshots    []snapshot   `json:"message_snapshots,omitempty"`
+
+	parent  *message
+	deleted bool
+}
+
+// reference points to what a message replies to or, with type 1, forwards.
+type reference struct {
+	Type      int    `json:"type"`
+	MessageID string `json:"message_id"`
+}
+
+// snapshot is a forwarded message, which has neither id nor author.
+type snapshot struct {
+	Message struct {
+		Content     string       `json:"content"`
+		Mentions    []user       `json:"mentions"`
+		Attachments []attachment `json:"attachments"`
+	} `json:"message"`
 }
 
 type attachment struct {
-	ID       json.Number `json:"id"`
-	Filename string      `json:"filename"`
+	ID          string `json:"id"`
+	Filename    string `json:"filename"`
+	ContentType string `json:"content_type,omitempty"`
+	Size        int    `json:"size"`
+	URL         string `json:"url"`
 }
 
 type embed struct {
+	Type        string `json:"type,omitempty"`
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
 	Fields      []struct {
@@ -121,11 +156,12 @@ type component struct {
 
 // option is a command or one of its options, as registered or as used.
 type option struct {
-	Type        int      `json:"type"`
-	Name        string   `json:"name,omitempty"`
-	Description string   `json:"description,omitempty"`
-	Value       string   `json:"value,omitempty"`
-	Options     []option `json:"options,omitempty"`
+	Type         int               `json:"type"`
+	Name         string            `json:"name,omitempty"`
+	Description  string            `json:"description,omitempty"`
+	Descriptions map[string]string `json:"description_localizations,omitempty"`
+	Value        string            `json:"value,omitempty"`
+	Options      []option          `json:"options,omitempty"`
 }
 
 type interactionData struct {

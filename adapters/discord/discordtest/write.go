@@ -12,6 +12,12 @@ import (
 
 const nonceLife, interactionLife = 3 * time.Minute, 3 * time.Second
 
+// nonce is remembered with the message that it made.
+type nonce struct {
+	message *message
+	expires time.Time
+}
+
 func (s *Server) create(r *http.Request, c *channel) any {
 	if c.shut() {
 		return fail(403, 50007, "Cannot send messages to this user")
@@ -24,8 +30,11 @@ func (s *Server) create(r *http.Request, c *channel) any {
 	if failed := d.apply(m); failed != nil {
 		return failed
 	}
-	if earlier := s.nonces[d.Nonce]; d.EnforceNonce && earlier != nil && age(earlier.ID) < nonceLife {
-		return earlier
+	if earlier := s.nonces[d.Nonce]; d.EnforceNonce && s.now().Before(earlier.expires) {
+		if earlier.message.deleted {
+			return unknownMessage
+		}
+		return earlier.message
 	}
 	var parent *message
 	if ref := d.Reference; ref != nil {
@@ -37,18 +46,18 @@ func (s *Server) create(r *http.Request, c *channel) any {
 		}
 	}
 	if d.Nonce != "" {
-		s.nonces[d.Nonce] = m
+		s.nonces[d.Nonce] = nonce{m, s.now().Add(nonceLife)}
+	}
+	if d.file != nil {
+		m.Attachments = s.upload(*d.file)
 	}
 	s.post(c, m, parent)
 	s.log.Add(s.seen(c, m, d))
 	return m
 }
 
-func (s *Server) edit(r *http.Request, c *channel) any {
-	m := s.messages[r.PathValue("message")]
+func (s *Server) edit(r *http.Request, c *channel, m *message) any {
 	switch {
-	case m == nil || m.ChannelID != c.ID:
-		return fail(404, 10008, "Unknown Message")
 	case m.Author != s.bot:
 		return fail(403, 50005, "Cannot edit a message authored by another user")
 	case c.archived:
@@ -62,12 +71,30 @@ func (s *Server) edit(r *http.Request, c *channel) any {
 	if failed := d.apply(&edited); failed != nil {
 		return failed
 	}
+	edited.Edited = new(time.Now())
 	*m = edited
 	s.announce("MESSAGE_UPDATE", m)
 	sent := s.seen(c, m, d)
 	sent.Edit = true
 	s.log.Add(sent)
 	return m
+}
+
+func (s *Server) delete(_ *http.Request, c *channel, m *message) any {
+	if m.Author != s.bot {
+		return fail(403, 50013, "Missing Permissions")
+	}
+	s.remove(c, m.ID)
+	s.log.Add(chattest.Sent{ID: m.ID, Place: c.place(), Deleted: true})
+	return nil
+}
+
+func (s *Server) typing(_ *http.Request, c *channel) any {
+	if c.shut() {
+		return missingAccess
+	}
+	s.log.Add(chattest.Sent{Place: c.place(), Working: true})
+	return nil
 }
 
 // callback takes an interaction's one answer: a message (4), or for a click a bare acknowledgement (6).
@@ -111,8 +138,8 @@ var styles = map[int]chat.Style{1: chat.Primary, 4: chat.Danger}
 // seen returns a message as people see it. Suppressing embeds hides the bot's own too.
 func (s *Server) seen(c *channel, m *message, d draft) chattest.Sent {
 	sent := chattest.Sent{ID: m.ID, Place: c.place(), File: d.file, Pinged: d.AllowedMentions.pinged(m)}
-	if m.RepliesTo != nil {
-		sent.ReplyTo = m.RepliesTo.ID
+	if m.parent != nil {
+		sent.ReplyTo = m.parent.ID
 	}
 	var raw, shown []string
 	show := func(source, text string) {
