@@ -3,15 +3,20 @@
 # ${NAME} is replaced by that environment variable, so this file holds no secrets.
 
 # database: ${DATABASE_URL}        # without it: a private Postgres in the data directory
-listen: 127.0.0.1:8787             # /healthz and /readyz; without it no port is opened
+listen: 127.0.0.1:8787             # /healthz, /readyz and /platforms/NAME; without it no port is opened
 timezone: Europe/Berlin
 
 platforms:
   slack:
     bot_token: ${SLACK_BOT_TOKEN}
-    app_token: ${SLACK_APP_TOKEN}
+    app_token: ${SLACK_APP_TOKEN}  # or signing_secret, for events over HTTP
   telegram:
     token: ${TELEGRAM_BOT_TOKEN}
+    # webhook_url: https://deputy.example.com/platforms/telegram   # in place of polling
+  helpdesk:                        # a second account, for another bot; its chats are helpdesk:ID
+    type: telegram
+    token: ${HELPDESK_BOT_TOKEN}
+    bot: helper
   # discord:
   #   token: ${DISCORD_BOT_TOKEN}
 
@@ -19,10 +24,25 @@ models:
   default:
     model: gpt-5-mini
     api_key: ${OPENAI_API_KEY}
+    fallback: [claude, local]      # tried in this order when it fails
+  claude:
+    api: anthropic
+    model: claude-sonnet-5-5
+    api_key: ${ANTHROPIC_API_KEY}
+    requests_per_minute: 50
+    mask: true                     # it sees placeholders for e-mail addresses, phone and card numbers
   local:                           # any server that speaks the OpenAI API
     base_url: http://localhost:11434/v1
     model: qwen3
     timeout: 10m
+    local: true                    # may be given what is local_only
+    vision: false
+    context_window: 32000
+    concurrency: 1
+
+transcription:                     # for voice notes
+  model: whisper-1
+  api_key: ${OPENAI_API_KEY}
 
 # People are known by their account ids, never by their display names.
 people:
@@ -32,6 +52,7 @@ people:
   ben:
     accounts: ["slack:U045EF6GH", "telegram:1002"]
     timezone: Asia/Shanghai
+    language: zh
   kim:
     accounts: ["slack:U078JK9LM"]
     grants: [tickets.get, notes.list, notes.read]   # in any channel, at most these
@@ -52,6 +73,7 @@ resources:
 bots:
   ops:
     holder: ana                    # the person who answers for this bot
+    housekeeping_model: local      # summarises old history
     persona: |
       You help the platform team with its tickets and notes.
       Be brief, and name the tickets that you rely on.
@@ -71,6 +93,7 @@ bots:
   helper:
     holder: ben
     model: local
+    escalate_to: claude            # takes over when the work is hard
     max_steps: 10
     grants: [scratch.*]
 
@@ -84,8 +107,10 @@ channels:
   "telegram:1002":                 # Ben's DM
     bot: ops
     grants: [tickets.get]
-  "telegram:*":                    # any Telegram chat with no entry of its own
-    bot: helper
+  "helpdesk:-1001234":
+    answer_all: true               # no mention needed
+    local_only: true               # nothing said here reaches a model that is not local
+  "helpdesk:*":                    # any chat of that account with no entry of its own
     grants: [scratch.*]
   "terminal:local":
     grants: ["*"]                  # with no bot named: the one called default, else the first

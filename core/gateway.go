@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"deputy/core/admit"
@@ -32,10 +34,13 @@ type Gateway struct {
 	node      *storage.Node
 	report    func(Event)
 	listeners map[chat.Connection]*listener
+	handlers  atomic.Pointer[map[chat.Connection]http.Handler]
 }
 
 type listener struct {
 	adapter chat.Adapter
+	// handler is nil unless the platform posts its events.
+	handler http.Handler
 	stop    context.CancelFunc
 	done    chan struct{}
 }
@@ -65,18 +70,37 @@ func (g *Gateway) Reload(setup *host.Setup) {
 			return setup.Connections[name].Adapter != l.adapter
 		}
 	})
+	handlers := map[chat.Connection]http.Handler{}
 	for name, connection := range setup.Connections {
-		if g.listeners[name] != nil {
-			continue
+		if g.listeners[name] == nil {
+			g.listeners[name] = g.startListener(name, connection.Adapter)
 		}
-		ctx, stop := context.WithCancel(context.Background())
-		l := &listener{adapter: connection.Adapter, stop: stop, done: make(chan struct{})}
-		g.listeners[name] = l
-		go func() {
-			defer close(l.done)
-			g.node.Alone(ctx, storage.ListenLane.Lane(string(name)), func(ctx context.Context) { g.listen(ctx, name, l.adapter) })
-		}()
+		handlers[name] = g.listeners[name].handler
 	}
+	g.handlers.Store(&handlers)
+}
+
+// Handler takes the events that a connection's platform posts, whichever node is listening for it.
+// For any other connection it answers 404. It may be called from any goroutine.
+func (g *Gateway) Handler(name chat.Connection) http.Handler {
+	if handler := (*g.handlers.Load())[name]; handler != nil {
+		return handler
+	}
+	return http.NotFoundHandler()
+}
+
+func (g *Gateway) startListener(name chat.Connection, adapter chat.Adapter) *listener {
+	ctx, stop := context.WithCancel(context.Background())
+	l := &listener{adapter: adapter, stop: stop, done: make(chan struct{})}
+	in := inbox{admit.New(g.host, name, adapter.Platform()), func(bot string) { g.report(Event{Connection: name, Name: bot}) }}
+	if receiver, ok := adapter.(chat.Receiver); ok {
+		l.handler = receiver.Handler(in)
+	}
+	go func() {
+		defer close(l.done)
+		g.node.Alone(ctx, storage.ListenLane.Lane(string(name)), func(ctx context.Context) { g.listen(ctx, name, adapter, in) })
+	}()
+	return l
 }
 
 func (g *Gateway) stopListeners(which func(chat.Connection, *listener) bool) {
@@ -91,6 +115,7 @@ func (g *Gateway) stopListeners(which func(chat.Connection, *listener) bool) {
 	stopping.Wait()
 }
 
+// inbox embeds the concrete type, so that adapters find its optional abilities.
 type inbox struct {
 	*admit.Inbox
 	connected func(name string)
@@ -99,9 +124,8 @@ type inbox struct {
 func (in inbox) Connected(name string) { in.connected(name) }
 
 // listen keeps one connection up, whatever becomes of the others.
-func (g *Gateway) listen(ctx context.Context, connection chat.Connection, adapter chat.Adapter) {
+func (g *Gateway) listen(ctx context.Context, connection chat.Connection, adapter chat.Adapter, in inbox) {
 	const shortest, longest = 250 * time.Millisecond, 30 * time.Second
-	in := inbox{admit.New(g.host, connection, adapter.Platform()), func(name string) { g.report(Event{Connection: connection, Name: name}) }}
 	for pause := shortest; ; pause = min(2*pause, longest) {
 		began := time.Now()
 		err := adapter.Listen(ctx, in)

@@ -26,7 +26,7 @@ func operate[T any](ctx context.Context, a *app, work func(o ops.Ops) (T, error)
 		return result, err
 	}
 	defer func() { err = errors.Join(err, db.close()) }()
-	h := host.New(db.Store, &host.Setup{Tools: c.Catalog, Timezone: c.Timezone})
+	h := host.New(db.Store, outline(c))
 	return storage.Get(ctx, db.Store, func(tx *storage.Tx) (T, error) {
 		if bot, err := tx.BotNamed(""); bot == nil && err == nil {
 			return result, errors.New("no gateway has served from this database yet; start one first, or name its --config and --data-dir")

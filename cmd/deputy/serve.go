@@ -9,12 +9,14 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"deputy/adapters/terminal"
+	"deputy/cmd/internal/config"
 	"deputy/core"
 	"deputy/core/chat"
 	"deputy/core/command"
@@ -67,7 +69,8 @@ func (a *app) serve(ctx context.Context) (err error) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if err := serveHealth(ctx, c.Listen, s.db.Store); err != nil {
+	port, err := openPort(c.Listen)
+	if err != nil {
 		return err
 	}
 	go s.db.keepUp(ctx)
@@ -82,10 +85,12 @@ func (a *app) serve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	drainPort := s.answer(port)
 	defer func() {
 		stop()
 		draining, cancel := context.WithTimeout(context.Background(), drainLimit)
 		defer cancel()
+		drainPort(draining)
 		s.gateway.Stop(draining)
 	}()
 	for s.alive() {
@@ -126,10 +131,18 @@ func (s *server) begin(ctx context.Context) error {
 
 func (s *server) introduce(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(s.config.Models)) {
-		fmt.Printf("Model %s: %s\n", name, s.config.Models[name].Model)
+		fmt.Printf("Model %s: %s\n", name, describe(s.config.Models[name]))
 	}
 	if len(s.config.Models) == 0 {
-		fmt.Println("Model: none, so only commands work. Set OPENAI_API_KEY, or OPENAI_BASE_URL and DEPUTY_MODEL for a local server such as Ollama.")
+		fmt.Println("Model: none, so only commands work. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL and DEPUTY_MODEL for a local server such as Ollama.")
+	}
+	if t := s.config.Transcription; t != nil {
+		fmt.Println("Voice notes:", t.Model)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.platforms)) {
+		if s.platforms[name].Posted() {
+			fmt.Printf("%s posts its events to %s%s, which must be reachable over https.\n", name, config.EventsPath, name)
+		}
 	}
 	printNotes(s.config)
 	for name, err := range s.broken {
@@ -146,6 +159,21 @@ func (s *server) introduce(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// describe names a model with the settings that decide where data goes.
+func describe(m config.Model) string {
+	traits := []string{m.API + " API"}
+	if m.Local {
+		traits = append(traits, "local")
+	}
+	if m.Mask {
+		traits = append(traits, "masked")
+	}
+	if len(m.Fallback) > 0 {
+		traits = append(traits, "falls back to "+strings.Join(m.Fallback, " then "))
+	}
+	return fmt.Sprintf("%s (%s)", m.Model, strings.Join(traits, ", "))
 }
 
 // introduceTerminal makes the person at the keyboard an owner: they hold the database's credentials anyway.

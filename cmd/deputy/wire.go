@@ -3,15 +3,17 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"time"
 
 	"deputy/adapters/discord"
-	"deputy/adapters/models/openai"
+	"deputy/adapters/documents"
 	"deputy/adapters/slack"
 	"deputy/adapters/telegram"
 	"deputy/adapters/terminal"
@@ -19,7 +21,6 @@ import (
 	"deputy/core/chat"
 	"deputy/core/command"
 	"deputy/core/host"
-	"deputy/core/model"
 	"deputy/core/route"
 	"deputy/storage"
 )
@@ -35,40 +36,62 @@ type wiring struct {
 
 const terminalConnection = chat.Connection(chat.Terminal)
 
-// wire builds the adapters and does no I/O. A platform whose settings are as in previous keeps its adapter.
-// One that cannot be built is left out, so that it does not stop the others.
-func wire(c *config.Config, previous *wiring) (*wiring, error) {
-	w := &wiring{config: c, platforms: c.Platforms, broken: map[chat.Connection]error{}, setup: &host.Setup{
-		Connections: map[chat.Connection]host.Connection{},
-		Tools:       c.Catalog,
-		Resources:   map[string]host.Resource{},
-		Timezone:    c.Timezone,
-	}}
+// outline is the part of a setup that needs no secret. Its connections have no adapters.
+func outline(c *config.Config) *host.Setup {
+	setup := &host.Setup{
+		Connections:  map[chat.Connection]host.Connection{},
+		ReadDocument: documents.Text,
+		Tools:        c.Catalog,
+		Resources:    map[string]host.Resource{},
+		Timezone:     c.Timezone,
+	}
+	for name, p := range c.Platforms {
+		setup.Connections[name] = host.Connection{Pacing: p.Pacing, Bot: p.Bot}
+	}
+	for name, r := range c.Resources {
+		setup.Resources[name] = host.Resource{Timeout: r.Timeout, LocalOnly: r.LocalOnly}
+	}
+	return setup
+}
+
+// wire builds the adapters and does no I/O. What is set as in previous, which may be nil, is kept.
+// A platform that cannot be built is left out, so that it does not stop the others.
+func wire(c *config.Config, previous *wiring) (w *wiring, err error) {
+	if previous == nil {
+		previous = &wiring{config: &config.Config{}, setup: &host.Setup{}}
+	}
+	w = &wiring{config: c, platforms: c.Platforms, broken: map[chat.Connection]error{}, setup: outline(c)}
 	if len(w.platforms) == 0 {
 		w.platforms = map[chat.Connection]config.Platform{terminalConnection: {Type: chat.Terminal}}
 	}
 	for name, p := range w.platforms {
-		if previous != nil && previous.platforms[name] == p && previous.broken[name] == nil {
-			w.setup.Connections[name] = previous.setup.Connections[name]
-		} else if adapter, err := newAdapter(p); err != nil {
+		connection := w.setup.Connections[name]
+		if connection.Adapter, err = previous.adapter(name, p); err != nil {
 			w.broken[name] = err
+			delete(w.setup.Connections, name)
 		} else {
-			w.setup.Connections[name] = host.Connection{Adapter: adapter, Pacing: p.Pacing}
+			w.setup.Connections[name] = connection
 		}
 	}
-	var models []*route.Model
-	for name, m := range c.Models {
-		built, err := newModel(m)
+	if t := c.Transcription; t != nil {
+		transcriber, err := t.Open()
 		if err != nil {
-			return nil, fmt.Errorf("model %s: %w", name, err)
+			return nil, fmt.Errorf("transcription: %w", err)
 		}
-		models = append(models, &route.Model{Model: built, Name: name})
+		w.setup.Transcriber = &host.Transcriber{Transcriber: transcriber, Local: t.Local}
 	}
-	w.setup.Models = route.New(models)
-	for name, r := range c.Resources {
-		w.setup.Resources[name] = host.Resource{Timeout: r.Timeout}
+	w.setup.Models, err = previous.router(c.Models)
+	return w, err
+}
+
+// adapter returns the one in use if p is the same account reached the same way, and otherwise a new one.
+func (w *wiring) adapter(name chat.Connection, p config.Platform) (chat.Adapter, error) {
+	before := w.platforms[name]
+	before.Bot, before.Pacing = p.Bot, p.Pacing
+	if connection, ok := w.setup.Connections[name]; ok && before == p {
+		return connection.Adapter, nil
 	}
-	return w, nil
+	return newAdapter(p)
 }
 
 func newAdapter(p config.Platform) (chat.Adapter, error) {
@@ -84,11 +107,30 @@ func newAdapter(p config.Platform) (chat.Adapter, error) {
 	}
 }
 
-func newModel(m config.Model) (model.Model, error) {
-	return openai.New(openai.Options{
-		BaseURL: m.BaseURL, APIKey: m.APIKey, Model: m.Model, Proxy: m.Proxy,
-		Timeout: m.Timeout, MaxTokens: m.MaxTokens, ReasoningEffort: m.ReasoningEffort,
-	})
+// router keeps the models in use that are unchanged, with their queues and what they have learned.
+func (w *wiring) router(declared map[string]config.Model) (*route.Router, error) {
+	if reflect.DeepEqual(w.config.Models, declared) {
+		return w.setup.Models, nil
+	}
+	var models []*route.Model
+	for name, m := range declared {
+		// route.New would replace the limiters of a model that is at work.
+		if reflect.DeepEqual(w.config.Models[name], m) && m.Concurrency == 0 && m.RequestsPerMinute == 0 {
+			models = append(models, w.setup.Models.Get(name))
+			continue
+		}
+		adapter, err := m.Open()
+		if err != nil {
+			return nil, fmt.Errorf("model %s: %w", name, err)
+		}
+		// The same on every node and after a restart, so that placeholders and the cached prefix hold.
+		maskKey := sha256.Sum256([]byte("mask\x00" + m.APIKey + "\x00" + m.BaseURL))
+		models = append(models, &route.Model{
+			Model: adapter, Name: name, Local: m.Local, Vision: m.Vision, Mask: m.Mask, MaskKey: maskKey[:],
+			Window: m.ContextWindow, Fallback: m.Fallback, Concurrency: m.Concurrency, RequestsPerMinute: m.RequestsPerMinute,
+		})
+	}
+	return route.New(models), nil
 }
 
 // declare stores the part of a config that lives in the database.
@@ -100,14 +142,20 @@ func declare(ctx context.Context, store *storage.Store, c *config.Config, saved 
 		DefaultBot: c.DefaultBot,
 	}
 	for name, p := range c.People {
-		d.People[name] = storage.DeclaredPerson{Accounts: p.Accounts, Admin: p.Admin, Timezone: p.Timezone, Grants: p.Grants}
+		d.People[name] = storage.DeclaredPerson{Accounts: p.Accounts, Admin: p.Admin, Timezone: p.Timezone, Language: p.Language, Grants: p.Grants}
 	}
 	for name, b := range c.Bots {
 		// A model that is set later, as "default", then serves without a change to the bot.
-		d.Bots[name] = storage.DeclaredBot{Holder: b.Holder, Model: cmp.Or(b.Model, "default"), Persona: b.Persona, MaxSteps: b.MaxSteps, Grants: b.Grants}
+		d.Bots[name] = storage.DeclaredBot{
+			Holder: b.Holder, Model: cmp.Or(b.Model, "default"), Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo,
+			Persona: b.Persona, MaxSteps: b.MaxSteps, Grants: b.Grants,
+		}
 	}
 	for address, ch := range c.Channels {
-		d.Channels[address] = storage.DeclaredChannel{Bot: ch.Bot, Members: ch.Members, Approvers: ch.Approvers, Grants: ch.Grants}
+		d.Channels[address] = storage.DeclaredChannel{
+			Bot: ch.Bot, Members: ch.Members, Approvers: ch.Approvers,
+			AnswerAll: ch.AnswerAll, LocalOnly: ch.LocalOnly, Language: ch.Language, Grants: ch.Grants,
+		}
 	}
 	return store.Do(ctx, func(tx *storage.Tx) error { return tx.Declare(d, saved) })
 }

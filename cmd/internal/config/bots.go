@@ -24,16 +24,21 @@ func (l *loader) bots(section *node) {
 		bot := Bot{MaxSteps: defaultMaxSteps}
 		sound := true
 		l.fields(n, keys{
-			"holder":    value(l, &bot.Holder, nameIn(l, "people", l.config.People)),
-			"model":     value(l, &bot.Model, l.modelName),
-			"persona":   value(l, &bot.Persona, verbatim),
-			"max_steps": value(l, &bot.MaxSteps, count),
-			"grants":    func(n *node) { bot.Grants, sound = l.grants(n, nil) },
+			"holder":             value(l, &bot.Holder, nameIn(l, "people", l.config.People)),
+			"model":              value(l, &bot.Model, l.modelName),
+			"housekeeping_model": value(l, &bot.Housekeeping, l.modelName),
+			"escalate_to":        value(l, &bot.EscalateTo, l.modelName),
+			"persona":            value(l, &bot.Persona, verbatim),
+			"max_steps":          value(l, &bot.MaxSteps, count),
+			"grants":             func(n *node) { bot.Grants, sound = l.grants(n, nil) },
 		})
 		if n.get("model") == nil {
 			if bot.Model = l.defaultModel(); bot.Model == "" && len(l.config.Models) > 0 {
 				l.fault(n.line, "%s has no model, and none is named default; add the key model, and %s", n.label(), l.suggest("", maps.Keys(l.config.Models)))
 			}
+		}
+		if bot.EscalateTo != "" && bot.EscalateTo == bot.Model {
+			l.fault(n.get("escalate_to").line, "escalate_to names the model that the bot starts on; name a stronger one, or remove the key")
 		}
 		l.addBot(n.key, bot, sound)
 	}

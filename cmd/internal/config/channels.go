@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"regexp"
@@ -25,8 +26,8 @@ func (l *loader) channels(section *node) {
 	for _, n := range l.named(section) {
 		address := chat.Address(n.key)
 		connection, _ := address.Split()
-		_, connected := l.config.Platforms[connection]
-		switch err := l.checkID(n.key, "*"); {
+		platform, connected := l.config.Platforms[connection]
+		switch err := l.checkAddress(n.key); {
 		case err != nil:
 			l.fault(n.line, "the channel %s %v", quote(n.key), err)
 		case connected || connection == chat.Connection(chat.Terminal):
@@ -35,7 +36,7 @@ func (l *loader) channels(section *node) {
 		default:
 			idle[connection] = true
 		}
-		l.config.Channels[address] = l.channel(n, member)
+		l.config.Channels[address] = l.channel(n, cmp.Or(platform.Bot, l.config.DefaultBot), member)
 	}
 	for _, connection := range slices.Sorted(maps.Keys(idle)) {
 		l.note("The channels on %s are idle: the environment does not set that platform up.", connection)
@@ -44,7 +45,7 @@ func (l *loader) channels(section *node) {
 
 var slackUserGroup = regexp.MustCompile(`^slack:S[A-Z0-9]+$`)
 
-func (l *loader) channel(n *node, member format[string]) Channel {
+func (l *loader) channel(n *node, usualBot string, member format[string]) Channel {
 	approver := func(text string) (string, error) {
 		if slackUserGroup.MatchString(text) {
 			return text, nil
@@ -53,13 +54,16 @@ func (l *loader) channel(n *node, member format[string]) Channel {
 	}
 	var channel Channel
 	l.fields(n, keys{
-		"bot":       value(l, &channel.Bot, nameIn(l, "bots", l.config.Bots)),
-		"members":   l.names(&channel.Members, member),
-		"approvers": l.names(&channel.Approvers, approver),
-		"grants":    func(*node) {}, // Read below, once the bot is known.
+		"bot":        value(l, &channel.Bot, nameIn(l, "bots", l.config.Bots)),
+		"members":    l.names(&channel.Members, member),
+		"approvers":  l.names(&channel.Approvers, approver),
+		"answer_all": value(l, &channel.AnswerAll, boolean),
+		"local_only": value(l, &channel.LocalOnly, l.localOnly),
+		"language":   value(l, &channel.Language, l.language),
+		"grants":     func(*node) {}, // Read below, once the bot is known.
 	})
 	if n.get("bot") == nil {
-		channel.Bot = l.config.DefaultBot
+		channel.Bot = usualBot
 	}
 	if grants := n.get("grants"); grants != nil {
 		channel.Grants, _ = l.grants(grants, l.layers[channel.Bot])

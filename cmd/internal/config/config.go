@@ -5,6 +5,7 @@ package config
 import (
 	"time"
 
+	"deputy/adapters/models"
 	"deputy/core/chat"
 	"deputy/core/tool"
 	"deputy/policy"
@@ -36,8 +37,10 @@ type Config struct {
 	Timezone  *time.Location
 	Platforms map[chat.Connection]Platform
 	Models    map[string]Model
-	People    map[string]Person
-	Resources map[string]Resource
+	// Transcription is nil when voice notes are not to be heard.
+	Transcription *Transcription
+	People        map[string]Person
+	Resources     map[string]Resource
 	// Bots is never empty.
 	Bots       map[string]Bot
 	DefaultBot string
@@ -51,10 +54,15 @@ type Config struct {
 // Platform is one bot account on a chat service.
 type Platform struct {
 	Type chat.Platform
-	// Token is for Telegram and Discord; BotToken and AppToken are for Slack.
-	Token    string
-	BotToken string
-	AppToken string
+	// Bot serves this account's channels unless they name another. Empty means the default bot.
+	Bot string
+	// Token is for Telegram and Discord. Slack has BotToken, and either AppToken or SigningSecret.
+	Token         string
+	BotToken      string
+	AppToken      string
+	SigningSecret string
+	// WebhookURL is where Telegram posts updates. Empty means that they are polled for.
+	WebhookURL string
 	// APIURL is empty for the real service.
 	APIURL string
 	Proxy  string
@@ -62,16 +70,23 @@ type Platform struct {
 	Pacing bool
 }
 
-// Model is a language model and the way to it. Zero values leave the choice to the adapter.
+// Posted reports whether the platform posts its events to the gateway's port.
+func (p Platform) Posted() bool { return p.SigningSecret != "" || p.WebhookURL != "" }
+
+// Model is a language model, the way to it, and the rules for using it. Zero limits are no limits.
 type Model struct {
-	API             string
-	BaseURL         string
-	Model           string
-	APIKey          string
-	Proxy           string
-	ReasoningEffort string
-	Timeout         time.Duration
-	MaxTokens       int
+	API string
+	models.Options
+	// Fallback holds keys of Config.Models.
+	Fallback                                      []string
+	Concurrency, RequestsPerMinute, ContextWindow int
+	Local, Vision, Mask                           bool
+}
+
+// Transcription is a server that turns speech into text.
+type Transcription struct {
+	models.Options
+	Local bool
 }
 
 // Person is a human with accounts on one or more platforms.
@@ -80,6 +95,8 @@ type Person struct {
 	Admin    bool
 	// Timezone is an IANA name, or empty for the gateway's.
 	Timezone string
+	// Language is empty for the channel's or the platform's.
+	Language string
 	// Grants is nil when none are declared. Declared and empty, it denies everything.
 	Grants []policy.Grant
 }
@@ -96,6 +113,7 @@ type Resource struct {
 	Header     string
 	Proxy      string
 	Timeout    time.Duration
+	LocalOnly  bool
 }
 
 // Bot is a governed actor.
@@ -103,10 +121,12 @@ type Bot struct {
 	// Holder is a person's name, or empty.
 	Holder string
 	// Model is a key of Config.Models, or empty when there are no models.
-	Model    string
-	Persona  string
-	MaxSteps int
-	Grants   []policy.Grant
+	Model string
+	// Housekeeping and EscalateTo are keys of Config.Models, or empty.
+	Housekeeping, EscalateTo string
+	Persona                  string
+	MaxSteps                 int
+	Grants                   []policy.Grant
 }
 
 // Everyone stands, among a channel's members or approvers, for all who are in that chat.
@@ -117,7 +137,9 @@ type Channel struct {
 	Bot string
 	// Members and Approvers hold people's names or Everyone, and Approvers also Slack user
 	// groups as "slack:S0123". Nil means the default; they are never empty otherwise.
-	Members   []string
-	Approvers []string
-	Grants    []policy.Grant
+	Members              []string
+	Approvers            []string
+	AnswerAll, LocalOnly bool
+	Language             string
+	Grants               []policy.Grant
 }

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"strings"
 
+	"deputy/adapters/models"
 	"deputy/core/chat"
 )
 
-// defaultOpenAIModel is used when all that is given is a key to OpenAI.
-const defaultOpenAIModel = "gpt-5-mini"
+// These are used when all that is given is a vendor's key.
+const (
+	defaultOpenAIModel    = "gpt-5-mini"
+	defaultAnthropicModel = "claude-sonnet-5-5"
+)
 
 func (l *loader) setting(name string) string { return strings.TrimSpace(l.env(name)) }
 
@@ -45,19 +49,24 @@ func (l *loader) platformsFromEnv() {
 	}
 }
 
+// modelFromEnv gives each vendor's key to that vendor's model only.
 func (l *loader) modelFromEnv() {
-	switch name, key, url := l.setting("DEPUTY_MODEL"), l.setting("OPENAI_API_KEY"), l.setting("OPENAI_BASE_URL"); {
+	name, url := l.setting("DEPUTY_MODEL"), l.setting("OPENAI_BASE_URL")
+	openAIKey, anthropicKey := l.setting("OPENAI_API_KEY"), l.setting("ANTHROPIC_API_KEY")
+	add := func(api string, options models.Options) {
+		l.config.Models[defaultName] = Model{API: api, Options: options, Vision: true}
+	}
+	switch {
 	case url != "" && name == "":
 		l.note("There is no model: OPENAI_BASE_URL is set, so set DEPUTY_MODEL to the name of a model on that server.")
-	case url != "" || key != "":
+	case url == "" && anthropicKey != "" && (openAIKey == "" || strings.HasPrefix(name, "claude")):
+		add(anthropicAPI, models.Options{Model: cmp.Or(name, defaultAnthropicModel), APIKey: anthropicKey})
+	case url != "" || openAIKey != "":
 		if !l.Offline {
 			l.checked("OPENAI_BASE_URL", webURL)
 		}
-		l.config.Models[defaultName] = Model{API: openAI, BaseURL: url, Model: cmp.Or(name, defaultOpenAIModel), APIKey: key}
-	case l.setting("ANTHROPIC_API_KEY") != "":
-		l.note("There is no model: ANTHROPIC_API_KEY is not used, since Deputy speaks only the OpenAI-compatible API. " +
-			"For Claude, set OPENAI_BASE_URL=https://api.anthropic.com/v1, OPENAI_API_KEY to that key and DEPUTY_MODEL to the model's name.")
+		add(openAI, models.Options{BaseURL: url, Model: cmp.Or(name, defaultOpenAIModel), APIKey: openAIKey})
 	case name != "":
-		l.note("There is no model: DEPUTY_MODEL is set, so set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
+		l.note("There is no model: DEPUTY_MODEL is set, so set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL for a server of your own.")
 	}
 }

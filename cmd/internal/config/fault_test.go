@@ -33,7 +33,7 @@ database: mysql://db  #! not a Postgres address
 people: [ana]         #! should be a mapping, not a list
 models:
   default:
-    api: anthropic    #! api "anthropic" is not known; choose from openai
+    api: gemini       #! api "gemini" is not known; choose from anthropic, openai, openai-responses
     model: [a, b]     #! should be a single value, not a list
     base_url: db:80   #! not a web address
     timeout: 30       #! with its unit
@@ -71,6 +71,64 @@ people:
     accounts:
       - telegram:1      #! belongs to both "ana" and "ben"
       - slack:ben       #! an id and not a name
+`,
+	"platforms": `
+platforms:
+  telegram: {token: same}
+  second:
+    type: telegram
+    token: same             #! "telegram" and "second" have the same token
+    bot: defualt            #! did you mean "default"?
+  third: {type: telgram}    #! did you mean "telegram"?
+  support: {token: t}       #! needs the key type
+  discord: {type: telegram, token: d} #! give it another name
+  terminal: {type: slack}   #! cannot be a platform's name
+  "a:b": {type: slack}      #! cannot be a platform's name
+  slack: {bot_token: b}     #! or signing_secret
+  posted: {type: slack, bot_token: c, signing_secret: s} #! add listen
+people:
+  ana: {accounts: [second:1]} #! names no platform
+channels:
+  second:1:
+  third:1:
+  secnd:1:                  #! did you mean "second"?
+  posted:general:           #! an id and not a name
+`,
+	"posted events": `
+listen: :8787
+platforms:
+  slack: {bot_token: b, app_token: a, signing_secret: s} #! keep one
+  telegram: {token: t, webhook_url: "http://example.com/platforms/telegram"} #! not an https address
+  other: {type: telegram, token: u, webhook_url: "https://example.com/platforms/telegram"} #! end it with /platforms/other
+  discord: {token: d, webhook_url: "https://example.com"} #! unknown key "webhook_url"
+`,
+	"routing": `
+models:
+  default:
+    model: m
+    api_key: k
+    fallback:
+      - later
+      - latr              #! did you mean "later"?
+      - default           #! its own fallback
+    context_window: 128   #! such as 128000
+    concurrency: 0        #! above zero
+  later: {api: anthropic, model: m, base_url: "https://example.com/v1"} #! ends before /v1
+transcription: {api_key: k} #! has no model
+resources: {hr: {type: files, local_only: true}} #! needs a local model
+people: {ana: {language: cn}} #! language "cn" is not known
+bots:
+  ops:
+    housekeeping_model: latr #! did you mean "later"?
+    escalate_to: default     #! starts on
+channels:
+  terminal:local: {local_only: true} #! needs a local model
+  telegram:1: {local_only: false}
+`,
+	"local": `
+models:
+  default: {model: m, api_key: k, local: true} #! would go to its vendor
+  own: {model: m, base_url: "http://example.com", local: true, mask: true} #! remove mask or local
 `,
 	"variables": `
 listen: ${UNSET}          #! UNSET is unset or empty

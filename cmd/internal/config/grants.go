@@ -15,11 +15,11 @@ func (l *loader) grants(n *node, above *policy.Layer) ([]policy.Grant, bool) {
 	var whole []policy.Grant
 	var wholeItems []*node
 	for i, item := range items {
-		before := len(l.faults) + l.unset
+		before := l.doubts()
 		grants[i] = l.grant(item)
 		switch {
 		case grants[i].Tool == "" || l.namesOpaque(grants[i].Tool):
-		case len(l.faults)+l.unset == before:
+		case l.doubts() == before:
 			whole, wholeItems = append(whole, grants[i]), append(wholeItems, item)
 		default:
 			// What is left of a damaged grant would mislead a comparison with the others.

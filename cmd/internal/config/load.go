@@ -77,11 +77,12 @@ func (l *loader) sections() {
 		{"database", secret(l, &l.config.Database, databaseURL), l.databaseFromEnv},
 		{"listen", value(l, &l.config.Listen, hostPort), nil},
 		{"timezone", value(l, &l.config.Timezone, zone), nil},
-		{"platforms", l.platforms, l.platformsFromEnv},
 		{"models", l.models, l.modelFromEnv},
+		{"transcription", l.transcription, nil},
 		{"resources", l.resources, func() { l.resources(nil) }},
 		{"people", l.people, nil},
 		{"bots", l.bots, l.defaultBot},
+		{"platforms", l.platforms, l.platformsFromEnv},
 		{"channels", l.channels, nil},
 	}
 	l.database = l.root.get("database")
@@ -98,6 +99,9 @@ func (l *loader) sections() {
 		}
 	}
 }
+
+// doubts counts the faults and the unset variables. What was read while it grew is incomplete.
+func (l *loader) doubts() int { return len(l.faults) + l.unset }
 
 // env returns a variable, or "" when it is unset or blank.
 func (l *loader) env(name string) string {

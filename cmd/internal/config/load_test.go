@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"deputy/adapters/models"
 	"deputy/cmd/internal/config"
 	"deputy/core/chat"
 	"deputy/policy"
@@ -16,7 +17,7 @@ import (
 
 var exampleEnv = env{
 	"SLACK_BOT_TOKEN": "xoxb-1\n", "SLACK_APP_TOKEN": " xapp-1", "TELEGRAM_BOT_TOKEN": "1:a",
-	"OPENAI_API_KEY": "sk-1", "TICKETS_TOKEN": "t-1",
+	"OPENAI_API_KEY": "sk-1", "TICKETS_TOKEN": "t-1", "HELPDESK_BOT_TOKEN": "2:b", "ANTHROPIC_API_KEY": "sk-ant-1",
 }
 
 func example(t *testing.T) string {
@@ -37,11 +38,17 @@ func TestExample(t *testing.T) {
 	equal(t, c.Platforms, map[chat.Connection]config.Platform{
 		"slack":    {Type: chat.Slack, BotToken: "xoxb-1", AppToken: "xapp-1", Pacing: true},
 		"telegram": {Type: chat.Telegram, Token: "1:a", Pacing: true},
+		"helpdesk": {Type: chat.Telegram, Token: "2:b", Bot: "helper", Pacing: true},
 	})
 	equal(t, c.Models, map[string]config.Model{
-		"default": {API: "openai", Model: "gpt-5-mini", APIKey: "sk-1"},
-		"local":   {API: "openai", Model: "qwen3", BaseURL: "http://localhost:11434/v1", Timeout: 10 * time.Minute},
+		"default": {API: "openai", Options: models.Options{Model: "gpt-5-mini", APIKey: "sk-1"}, Vision: true, Fallback: []string{"claude", "local"}},
+		"claude":  {API: "anthropic", Options: models.Options{Model: "claude-sonnet-5-5", APIKey: "sk-ant-1"}, Vision: true, Mask: true, RequestsPerMinute: 50},
+		"local": {
+			API: "openai", Options: models.Options{Model: "qwen3", BaseURL: "http://localhost:11434/v1", Timeout: 10 * time.Minute},
+			Local: true, ContextWindow: 32000, Concurrency: 1,
+		},
 	})
+	equal(t, c.Transcription, &config.Transcription{Options: models.Options{Model: "whisper-1", APIKey: "sk-1"}})
 	equal(t, c.People["ana"], config.Person{Accounts: []chat.Account{"slack:U012AB3CD", "telegram:1001"}, Admin: true})
 	equal(t, c.People["ben"].Timezone, "Asia/Shanghai")
 	equal(t, c.Resources, map[string]config.Resource{
@@ -56,10 +63,12 @@ func TestExample(t *testing.T) {
 		{Tool: "notes.*"},
 		{Tool: "notes.delete", Mode: policy.Deny},
 	})
-	equal(t, c.Bots["helper"], config.Bot{Holder: "ben", Model: "local", MaxSteps: 10, Grants: []policy.Grant{{Tool: "scratch.*"}}})
+	equal(t, c.Bots["helper"], config.Bot{Holder: "ben", Model: "local", EscalateTo: "claude", MaxSteps: 10, Grants: []policy.Grant{{Tool: "scratch.*"}}})
 	equal(t, c.Channels["slack:C024BE91L"], config.Channel{
 		Bot: "ops", Members: []string{"everyone"}, Approvers: []string{"ana", "slack:S0614TZR7"}, Grants: []policy.Grant{{Tool: "*"}},
 	})
+	equal(t, c.Channels["helpdesk:-1001234"], config.Channel{Bot: "helper", AnswerAll: true, LocalOnly: true})
+	equal(t, []string{c.People["ben"].Language, c.Bots["ops"].Housekeeping}, []string{"zh", "local"})
 	equal(t, c.Channels["terminal:local"], config.Channel{Bot: "ops", Grants: []policy.Grant{{Tool: "*"}}})
 	if !slices.ContainsFunc(c.Catalog.Declared(), func(tool policy.Tool) bool { return tool.Name == "tickets.get" }) {
 		t.Error("the catalog lacks tickets.get")
@@ -82,12 +91,30 @@ bots: {first: , default: }
 `, env{"KEY": "k"}))
 	equal(t, c.Database, "host=db dbname=deputy")
 	equal(t, c.Platforms["discord"], config.Platform{Type: chat.Discord, Token: "abc", APIURL: "http://discord.example.com", Proxy: "socks5://proxy.example.com:1080"})
-	equal(t, c.Models["only"], config.Model{API: "openai", Model: "m", APIKey: "k", Proxy: "http://proxy.example.com:3128", ReasoningEffort: "low", MaxTokens: 900})
+	equal(t, c.Models["only"], config.Model{API: "openai", Vision: true, Options: models.Options{Model: "m", APIKey: "k", Proxy: "http://proxy.example.com:3128", ReasoningEffort: "low", MaxTokens: 900}})
 	equal(t, c.Resources, map[string]config.Resource{
 		"api": {Type: "http", BaseURL: "https://example.com", Credential: "k", Header: "X-Key", Proxy: "http://proxy.example.com:80", Timeout: 36 * time.Hour},
 	})
 	equal(t, c.DefaultBot, "default")
 	equal(t, c.Bots["first"], config.Bot{Model: "only", MaxSteps: 20})
+}
+
+func TestPostedEventsAndLocalOnlyResources(t *testing.T) {
+	c := load(t, source(t, `
+listen: :8787
+platforms:
+  work: {type: slack, bot_token: b, signing_secret: s}
+  telegram: {token: t, webhook_url: "https://example.com/deputy/platforms/telegram"}
+models: {m: {api: openai-responses, model: m, base_url: "http://models.example.com", local: true}}
+resources: {hr: {type: files, local_only: true}}
+channels: {work:C1: {language: zh}}
+`, nil))
+	equal(t, c.Platforms, map[chat.Connection]config.Platform{
+		"work":     {Type: chat.Slack, BotToken: "b", SigningSecret: "s", Pacing: true},
+		"telegram": {Type: chat.Telegram, Token: "t", WebhookURL: "https://example.com/deputy/platforms/telegram", Pacing: true},
+	})
+	equal(t, c.Resources["hr"].LocalOnly, true)
+	equal(t, c.Channels["work:C1"], config.Channel{Bot: "default", Language: "zh"})
 }
 
 func TestNoFileIsLikeAnEmptyOne(t *testing.T) {
@@ -112,18 +139,21 @@ func TestModelFromEnvironment(t *testing.T) {
 	const url = "http://models.example.com/v1"
 	for _, test := range []struct {
 		env         env
-		model, note string
+		model, note string // The model's API, name and key.
 	}{
 		{env{}, "", ""},
-		{env{"OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "a"}, "gpt-5-mini", ""},
-		{env{"OPENAI_API_KEY": "k", "DEPUTY_MODEL": "m"}, "m", ""},
-		{env{"OPENAI_BASE_URL": url, "DEPUTY_MODEL": "m"}, "m", ""},
+		{env{"OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "a"}, "openai gpt-5-mini k", ""},
+		{env{"OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "a", "DEPUTY_MODEL": "m"}, "openai m k", ""},
+		{env{"OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "a", "DEPUTY_MODEL": "claude-x"}, "anthropic claude-x a", ""},
+		{env{"OPENAI_API_KEY": "k", "ANTHROPIC_API_KEY": "a", "DEPUTY_MODEL": "claude-x", "OPENAI_BASE_URL": url}, "openai claude-x k", ""},
+		{env{"ANTHROPIC_API_KEY": "a", "OPENAI_BASE_URL": url, "DEPUTY_MODEL": "m"}, "openai m", ""},
+		{env{"ANTHROPIC_API_KEY": "a"}, "anthropic claude-sonnet-5-5 a", ""},
 		{env{"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "k"}, "", "set DEPUTY_MODEL"},
-		{env{"DEPUTY_MODEL": "m", "OPENAI_API_KEY": " "}, "", "set OPENAI_API_KEY"},
-		{env{"ANTHROPIC_API_KEY": "a"}, "", "set OPENAI_BASE_URL"},
+		{env{"DEPUTY_MODEL": "m", "OPENAI_API_KEY": " "}, "", "set OPENAI_API_KEY or ANTHROPIC_API_KEY"},
 	} {
 		c := load(t, source(t, "bots: {ops: {model: default}}", test.env))
-		equal(t, c.Models["default"].Model, test.model)
+		m := c.Models["default"]
+		equal(t, strings.TrimSpace(m.API+" "+m.Model+" "+m.APIKey), test.model)
 		equal(t, c.Bots["ops"].Model != "", test.model != "")
 		if notes := strings.Join(c.Notes, "\n"); !strings.Contains(notes, test.note) || test.note == "" && notes != "" {
 			t.Errorf("%v: the notes are %q, want %q", test.env, notes, test.note)
@@ -161,7 +191,7 @@ func TestDeclaredAndEmptyGrantsAreNotAbsent(t *testing.T) {
 
 func TestOfflineNeedsOnlyTheDatabase(t *testing.T) {
 	from := source(t, example(t), nil)
-	equal(t, len(faultsOf(t, from)), len(exampleEnv))
+	equal(t, len(faultsOf(t, from)), len(exampleEnv)+1) // OPENAI_API_KEY is used twice.
 	from.Offline = true
 	equal(t, len(load(t, from).Bots), 2)
 

@@ -6,9 +6,11 @@ import (
 	"deputy/core/chat"
 )
 
+func (l *loader) language(text string) (string, error) { return oneOf[string](l, "en", "zh")(text) }
+
 func (l *loader) people(section *node) {
 	owners := map[chat.Account]string{}
-	account := func(text string) (chat.Account, error) { return chat.Account(text), l.checkID(text) }
+	account := func(text string) (chat.Account, error) { return chat.Account(text), l.checkAccount(text) }
 	for _, n := range l.named(section) {
 		if n.key == "" || n.key == Everyone || strings.Contains(n.key, ":") {
 			l.fault(n.line, "%s cannot be a person's name; choose one such as ana, and list ids under accounts", quote(n.key))
@@ -27,6 +29,7 @@ func (l *loader) people(section *node) {
 			"accounts": func(n *node) { values(l, n, account, claim) },
 			"admin":    value(l, &person.Admin, boolean),
 			"timezone": value(l, &person.Timezone, zoneName),
+			"language": value(l, &person.Language, l.language),
 			"grants":   func(n *node) { person.Grants, _ = l.grants(n, nil) },
 		})
 		l.config.People[n.key] = person

@@ -1,59 +1,103 @@
 package config
 
 import (
+	"errors"
 	"fmt"
-	"maps"
-	"regexp"
+	"net/url"
 	"slices"
 	"strings"
 
 	"deputy/core/chat"
 )
 
-// ids describes each platform's ids well enough to catch a name written in place of one.
-var ids = map[string]struct {
-	pattern *regexp.Regexp
-	example string
-}{
-	string(chat.Slack):    {regexp.MustCompile(`^[A-Z][A-Z0-9]+$`), "slack:U012AB3CD or slack:C024BE91L"},
-	string(chat.Telegram): {regexp.MustCompile(`^-?[1-9]\d*$`), "telegram:1001 or telegram:-1001234"},
-	string(chat.Discord):  {regexp.MustCompile(`^[1-9]\d*$`), "discord:1180423957012345678"},
-	string(chat.Terminal): {regexp.MustCompile(`^local$`), "terminal:local"},
-}
+// EventsPath, followed by a name under platforms, is where the gateway takes posted events.
+const EventsPath = "/platforms/"
 
-// checkID accepts "platform:id", and the given ids besides the platform's own.
-func (l *loader) checkID(text string, also ...string) error {
-	platform, id, found := strings.Cut(text, ":")
-	form, known := ids[platform]
-	switch {
-	case !found:
-		return fmt.Errorf("should be PLATFORM:ID with no space, such as %s", ids[string(chat.Telegram)].example)
-	case !known:
-		return fmt.Errorf("names no platform; %s", l.suggest(platform, maps.Keys(ids)))
-	case !form.pattern.MatchString(id) && !slices.Contains(also, id):
-		return fmt.Errorf("should hold an id and not a name, such as %s", form.example)
-	}
-	return nil
-}
+var platformTypes = []string{string(chat.Slack), string(chat.Telegram), string(chat.Discord)}
 
 func (l *loader) platforms(section *node) {
-	known := keys{}
-	for _, kind := range []chat.Platform{chat.Slack, chat.Telegram, chat.Discord} {
-		known[string(kind)] = func(n *node) { l.config.Platforms[chat.Connection(kind)] = l.platform(kind, n) }
+	users := map[string]string{}
+	for _, n := range l.named(section) {
+		if n.key == "" || n.key == string(chat.Terminal) || strings.Contains(n.key, ":") {
+			l.fault(n.line, "%s cannot be a platform's name; choose one with no colon, such as telegram or support", quote(n.key))
+			continue
+		}
+		platform := l.platform(n)
+		for key, token := range map[string]string{"token": platform.Token, "bot_token": platform.BotToken, "app_token": platform.AppToken} {
+			if user, taken := users[token]; taken && user != n.key {
+				l.fault(n.get(key).line, "%s and %s have the same %s; give each its own bot account", quote(user), quote(n.key), key)
+			} else if token != "" {
+				users[token] = n.key
+			}
+		}
+		l.config.Platforms[chat.Connection(n.key)] = platform
 	}
-	l.fields(section, known)
 }
 
-func (l *loader) platform(kind chat.Platform, n *node) Platform {
-	platform := Platform{Type: kind, Pacing: true}
-	known := keys{"token": secret(l, &platform.Token, filled)}
-	if kind == chat.Slack {
-		known = keys{"bot_token": secret(l, &platform.BotToken, filled), "app_token": secret(l, &platform.AppToken, filled)}
+// platformType returns "" after a fault.
+func (l *loader) platformType(n *node) (kind chat.Platform) {
+	given, implied := n.get("type"), slices.Contains(platformTypes, n.key)
+	switch {
+	case given != nil:
+		if value(l, &kind, oneOf[chat.Platform](l, platformTypes...))(given); implied && kind != "" && string(kind) != n.key {
+			l.fault(given.line, "an entry named %s cannot have the type %s; give it another name", n.key, kind)
+		}
+	case implied:
+		kind = chat.Platform(n.key)
+	default:
+		l.fault(n.line, "%s is not a platform, so it needs the key type; %s", quote(n.key), l.suggest(n.key, slices.Values(platformTypes)))
 	}
-	tokens := slices.Sorted(maps.Keys(known))
-	known["api_url"] = secret(l, &platform.APIURL, webURL)
-	known["proxy"] = secret(l, &platform.Proxy, proxyURL)
-	known["pacing"] = value(l, &platform.Pacing, boolean)
-	l.fields(n, known, tokens...)
-	return platform
+	return kind
+}
+
+func (l *loader) platform(n *node) Platform {
+	p := Platform{Type: l.platformType(n), Pacing: true}
+	known := keys{
+		"type":    func(*node) {},
+		"bot":     value(l, &p.Bot, nameIn(l, "bots", l.config.Bots)),
+		"api_url": secret(l, &p.APIURL, webURL),
+		"proxy":   secret(l, &p.Proxy, proxyURL),
+		"pacing":  value(l, &p.Pacing, boolean),
+	}
+	switch p.Type {
+	case chat.Slack:
+		known["bot_token"], known["app_token"] = secret(l, &p.BotToken, filled), secret(l, &p.AppToken, filled)
+		known["signing_secret"] = l.needsListen(secret(l, &p.SigningSecret, filled))
+		l.fields(n, known, "bot_token")
+		switch socket, posted := n.get("app_token"), n.get("signing_secret"); {
+		case socket != nil && posted != nil:
+			l.fault(posted.line, "%s has both app_token (Socket Mode) and signing_secret (events over HTTP); keep one", n.label())
+		case socket == nil && posted == nil && n.get("bot_token") != nil:
+			l.fault(n.line, "%s has no app_token; add that key for Socket Mode, or signing_secret for events over HTTP", n.label())
+		}
+	case chat.Telegram:
+		known["webhook_url"] = l.needsListen(secret(l, &p.WebhookURL, webhookURL(n.key)))
+		fallthrough
+	case chat.Discord:
+		known["token"] = secret(l, &p.Token, filled)
+		l.fields(n, known, "token")
+	}
+	return p
+}
+
+// needsListen reads a key that has a platform post its events to the gateway.
+func (l *loader) needsListen(read func(*node)) func(*node) {
+	return func(n *node) {
+		if read(n); l.root.get("listen") == nil {
+			l.fault(n.line, "%s needs a port to take events on; add listen: 127.0.0.1:8787 at the top level", n.key)
+		}
+	}
+}
+
+func webhookURL(name string) format[string] {
+	return func(text string) (string, error) {
+		text = strings.TrimSpace(text)
+		switch u, err := url.Parse(text); {
+		case err != nil || u.Hostname() == "" || u.Scheme != "https":
+			return "", errors.New("is not an https address, and Telegram posts to no other; write https://HOST" + EventsPath + name)
+		case !strings.HasSuffix(u.Path, EventsPath+name):
+			return "", fmt.Errorf("does not lead to this entry; end it with %s%s", EventsPath, name)
+		}
+		return text, nil
+	}
 }
