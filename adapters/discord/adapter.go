@@ -35,7 +35,7 @@ type Options struct {
 	Commands []chat.Command
 }
 
-// Adapter is one Discord bot. It implements chat.Adapter.
+// Adapter is one Discord bot. It implements chat.Adapter, Files, Live and Threads.
 type Adapter struct {
 	rest      *rest
 	dialer    websocket.Dialer
@@ -47,9 +47,15 @@ type Adapter struct {
 	unregistered *command
 	session      session
 	backlog      backlog
+	outage       outage
 }
 
-var _ chat.Adapter = (*Adapter)(nil)
+var _ interface {
+	chat.Adapter
+	chat.Files
+	chat.Live
+	chat.Threads
+} = (*Adapter)(nil)
 
 // New checks the options and returns an Adapter. It does no I/O.
 func New(options Options) (*Adapter, error) {
@@ -83,6 +89,7 @@ func New(options Options) (*Adapter, error) {
 		unregistered: command,
 		session:      session{token: token, intents: allIntents, shortestGap: 5 * time.Second},
 		backlog:      backlog{queue: make(chan arrival, backlogSize)},
+		outage:       outage{owed: map[string]uint64{}},
 	}, nil
 }
 

@@ -1,12 +1,9 @@
 package discord
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"deputy/core/chat"
@@ -16,19 +13,14 @@ const (
 	// backlogSize is how many messages may wait for the inbox before reading pauses.
 	backlogSize = 16384
 	batchSize   = 100
-	historyPage = 100
 )
 
-// arrival is a message, or else a gap.
+// arrival is news of a message, a gap, or a mark: the time before which all that was said is ahead of it.
 type arrival struct {
 	message *message
+	change  chat.Change
 	gap     *gap
-}
-
-// gap is the part of a channel's history that no session delivered.
-type gap struct {
-	guild, channel string
-	after          uint64
+	mark    time.Time
 }
 
 // backlog is what has been read from the socket and not yet committed, in order.
@@ -36,58 +28,16 @@ type backlog struct {
 	queue chan arrival
 	// taken is the batch being committed. Only deliver touches it.
 	taken []arrival
-
-	// newest is the latest message known, and missed what it was when each guild was last heard
-	// from, until that guild is back. Only the socket's reader touches them.
-	newest uint64
-	missed map[string]uint64
 }
 
-func (b *backlog) push(ctx context.Context, a arrival) error {
-	select {
-	case b.queue <- a:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (b *backlog) add(ctx context.Context, m message) error {
-	b.newest = max(b.newest, snowflake(m.ID))
-	return b.push(ctx, arrival{message: &m})
-}
-
-// restart notes a new session, which replays nothing that an earlier one missed.
-func (b *backlog) restart(ctx context.Context, guilds []guild, dms []string) error {
-	if b.newest == 0 {
-		return nil
-	}
-	missed := map[string]uint64{}
-	for _, g := range guilds {
-		missed[g.ID] = cmp.Or(b.missed[g.ID], b.newest)
-	}
-	b.missed = missed
-	for _, dm := range dms {
-		if err := b.push(ctx, arrival{gap: &gap{channel: dm, after: b.newest}}); err != nil {
-			return err
+func (b *backlog) push(ctx context.Context, arrivals ...arrival) error {
+	for _, a := range arrivals {
+		select {
+		case b.queue <- a:
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
-	return nil
-}
-
-// catchUp queues the history of a guild's channels that were written in between two sessions.
-func (b *backlog) catchUp(ctx context.Context, guild string, channels []channel) error {
-	after, missed := b.missed[guild]
-	for _, c := range channels {
-		last := snowflake(c.LastMessageID)
-		b.newest = max(b.newest, last)
-		if missed && last > after {
-			if err := b.push(ctx, arrival{gap: &gap{guild, c.ID, after}}); err != nil {
-				return err
-			}
-		}
-	}
-	delete(b.missed, guild)
 	return nil
 }
 
@@ -114,47 +64,58 @@ func (l *listener) deliver(disconnected <-chan struct{}) {
 func (l *listener) commit(arrivals []arrival) error {
 	var batch []chat.Message
 	for _, a := range arrivals {
+		if a.message != nil {
+			if in, ok := l.locate(a.message); ok {
+				batch = l.translate(batch, a.message, a.change, in)
+			}
+			continue
+		}
+		if err := l.receive(batch); err != nil {
+			return err
+		}
+		batch = nil
 		if a.gap != nil {
-			batch = append(batch, l.history(*a.gap)...)
-		} else {
-			batch = l.translate(batch, a.message)
+			l.fill(*a.gap)
+		} else if l.cursor != nil {
+			if err := l.cursor.Heard(l.work, a.mark); err != nil {
+				slog.Warn("Could not record how far Discord has been heard", "error", err) // The next mark will.
+			}
 		}
 	}
+	return l.receive(batch)
+}
+
+func (l *listener) receive(batch []chat.Message) error {
 	if len(batch) == 0 || l.work.Err() != nil {
 		return l.work.Err()
 	}
 	return l.persist("commit messages", func() error { return l.inbox.Receive(l.work, batch...) })
 }
 
-// history returns as much of a gap as Discord will show, oldest first.
-func (l *listener) history(g gap) (batch []chat.Message) {
-	for {
-		var page []message
-		if !l.fetch(fmt.Sprintf("%s?limit=%d&after=%d", path("channels", g.channel, "messages"), historyPage, g.after), &page) {
-			return batch
+// fill commits as much of a gap as Discord will show, oldest first, unless work is abandoned.
+func (l *listener) fill(g gap) {
+	in, more := fetch(l, func() (channel, error) { return l.channel(l.work, g.channel) })
+	for more {
+		page, _ := fetch(l, func() ([]message, error) { return l.page(l.work, g.channel, "after", g.after) })
+		var batch []chat.Message
+		for _, m := range page {
+			batch, g.after = l.translate(batch, &m, "", in), snowflake(m.ID)
 		}
-		for _, m := range slices.Backward(page) {
-			m.GuildID, g.after = g.guild, snowflake(m.ID)
-			batch = l.translate(batch, &m)
-		}
-		if len(page) < historyPage {
-			return batch
-		}
+		more = l.receive(batch) == nil && len(page) == historyPage
 	}
 }
 
 // fetch reads from the API through outages, and reports whether it got an answer.
-func (l *listener) fetch(path string, result any) bool {
-	found := false
-	_ = l.persist("read a channel", func() error {
-		err := l.rest.get(l.work, path, result)
+func fetch[T any](l *listener, read func() (T, error)) (result T, found bool) {
+	_ = l.persist("read a channel", func() (err error) {
+		result, err = read()
 		if found = err == nil; errors.Is(err, chat.ErrUndeliverable) || errors.Is(err, chat.ErrMisconfigured) {
-			slog.Debug("Discord would not show a channel", "path", path, "error", err)
+			slog.Debug("Discord would not show a channel", "error", err)
 			return nil
 		}
 		return err
 	})
-	return found
+	return result, found
 }
 
 // persist repeats a step until it succeeds or work is abandoned.

@@ -24,10 +24,11 @@ var subcommandName = regexp.MustCompile(`^[a-z0-9_-]{1,32}$`)
 
 // command is an application command, or an option of one.
 type command struct {
-	Type        int       `json:"type"`
-	Name        string    `json:"name"`
-	Description string    `json:"description"`
-	Options     []command `json:"options,omitempty"`
+	Type         int                         `json:"type"`
+	Name         string                      `json:"name"`
+	Description  string                      `json:"description"`
+	Translations map[discordgo.Locale]string `json:"description_localizations,omitempty"`
+	Options      []command                   `json:"options,omitempty"`
 	// Installations and Contexts say where the command is offered.
 	Installations []int `json:"integration_types,omitempty"`
 	Contexts      []int `json:"contexts,omitempty"`
@@ -53,7 +54,7 @@ func newCommand(commands []chat.Command) (*command, error) {
 		}
 		root.Options = append(root.Options, command{
 			Type: int(discordgo.ApplicationCommandOptionSubCommand),
-			Name: c.Name, Description: clip(cmp.Or(c.Description, c.Name), maxDescription),
+			Name: c.Name, Description: clip(cmp.Or(c.Description, c.Name), maxDescription), Translations: localize(c.Translations),
 			Options: []command{{
 				Type: int(discordgo.ApplicationCommandOptionString),
 				Name: "arguments", Description: clip(cmp.Or(c.Arguments, "None needed"), maxDescription),
@@ -61,6 +62,25 @@ func newCommand(commands []chat.Command) (*command, error) {
 		})
 	}
 	return root, nil
+}
+
+// regional lists the languages that Discord knows only with a region.
+var regional = map[string][]discordgo.Locale{
+	"en": {discordgo.EnglishUS, discordgo.EnglishGB}, "es": {discordgo.SpanishES, discordgo.SpanishLATAM},
+	"pt": {discordgo.PortugueseBR}, "sv": {discordgo.Swedish}, "zh": {discordgo.ChineseCN},
+}
+
+// localize keys descriptions by Discord's locales. It drops other languages, for which Discord would refuse the command.
+func localize(translations map[string]string) map[discordgo.Locale]string {
+	localized := map[discordgo.Locale]string{}
+	for language, text := range translations {
+		for _, locale := range append([]discordgo.Locale{discordgo.Locale(language)}, regional[language]...) {
+			if _, known := discordgo.Locales[locale]; known && locale != discordgo.Unknown && text != "" {
+				localized[locale] = clip(text, maxDescription)
+			}
+		}
+	}
+	return localized
 }
 
 // register creates or replaces /deputy and leaves the application's other commands alone.

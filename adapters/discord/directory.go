@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -11,6 +12,8 @@ import (
 type directory struct {
 	self            atomic.Pointer[user]
 	channels, roles sync.Map
+	// locales holds each user's, which Discord tells only with a command or a click.
+	locales sync.Map
 }
 
 // bot returns the bot's own account, which is known from the first READY on.
@@ -45,10 +48,42 @@ func (d *directory) role(id string) (role, bool) {
 	return r, ok
 }
 
+func (d *directory) locale(user string) string {
+	value, _ := d.locales.Load(user)
+	locale, _ := value.(string)
+	return locale
+}
+
 // isOwnRole reports whether this is the role that Discord made for the bot, under the bot's name.
 func (d *directory) isOwnRole(id string) bool {
 	r, ok := d.role(id)
 	return ok && r.Tags.BotID == d.bot().ID
+}
+
+// identity has the directory know the bot, even if it has never listened.
+func (a *Adapter) identity(ctx context.Context) error {
+	if a.directory.self.Load() != nil {
+		return nil
+	}
+	var self user
+	if err := a.rest.get(ctx, "/users/@me", &self); err != nil {
+		return err
+	}
+	a.directory.self.Store(&self)
+	return nil
+}
+
+// channel asks Discord about a channel, unless the directory knows it.
+func (a *Adapter) channel(ctx context.Context, id string) (channel, error) {
+	c, known := a.directory.channel(id)
+	if known {
+		return c, nil
+	}
+	if err := a.rest.get(ctx, path("channels", id), &c); err != nil {
+		return c, err
+	}
+	a.directory.addChannels(c)
+	return c, nil
 }
 
 // directChannels returns the DMs seen so far. Discord does not list a bot's DMs.

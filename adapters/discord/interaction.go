@@ -21,6 +21,7 @@ func (l *listener) interact(i interaction) {
 		from = i.Member.User.as(i.Member)
 	}
 	from.Locale = i.Locale
+	l.directory.locales.Store(from.ID, i.Locale)
 
 	var note string
 	var commit func() error

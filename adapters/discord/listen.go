@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,10 +19,18 @@ import (
 // grace is how long what has been read may take to commit after Listen is told to stop.
 const grace = time.Second
 
+// lateness allows for an event that trails the answer to a later heartbeat, and for a clock that is ahead of Discord's.
+const lateness = 5 * time.Second
+
 // listener is one call of Listen.
 type listener struct {
 	*Adapter
 	inbox chat.Inbox
+	// cursor is the inbox, if it remembers how far Discord has been heard.
+	cursor chat.Cursor
+	// began is when the present connection was begun. It is live once it has replayed all that it will.
+	began time.Time
+	live  bool
 	// work outlives a connection, since Discord does not repeat what has been read.
 	work    context.Context
 	workers sync.WaitGroup
@@ -38,6 +47,7 @@ func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, abandon) })()
 	l := &listener{Adapter: a, inbox: inbox, work: work}
+	l.cursor, _ = inbox.(chat.Cursor)
 	disconnected := make(chan struct{})
 	l.workers.Go(func() { l.deliver(disconnected) })
 
@@ -63,6 +73,12 @@ func (l *listener) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	l.began, l.live = time.Now(), false
+	if l.session.id == "" && l.cursor != nil {
+		if err := l.outage.recall(ctx, l.cursor); err != nil {
+			return err
+		}
+	}
 	socket, err := dial(ctx, &l.dialer, address)
 	if err != nil {
 		l.session.resumeURL = "" // That host may be gone for good; the main one can resume too.
@@ -71,6 +87,9 @@ func (l *listener) connect(ctx context.Context) error {
 	for err = l.session.greet(socket); err == nil; {
 		socket.sequence.Store(l.session.sequence)
 		err = l.next(ctx, socket)
+	}
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		l.session.id = "" // Gaps may have been left out of the backlog, and only a new session finds them again.
 	}
 	return err
 }
@@ -92,6 +111,10 @@ func (l *listener) next(ctx context.Context, socket *socket) error {
 		l.session.sequence = event.Sequence
 	case opHeartbeat:
 		return socket.beat()
+	case opHeartbeatAck:
+		if asked := socket.answered(); l.live && !asked.IsZero() {
+			return l.backlog.push(ctx, l.outage.settle(asked.Add(-lateness))...)
+		}
 	case opReconnect:
 		return errReconnect
 	case opInvalidSession:
@@ -110,8 +133,26 @@ func (l *listener) dispatch(ctx context.Context, event discordgo.Event) error {
 		return handle(data, func(r ready) error { return l.ready(ctx, r) })
 	case "RESUMED":
 		l.inbox.Connected(l.directory.bot().Username)
+		l.live = true
+		return l.proceed(ctx)
 	case "MESSAGE_CREATE":
-		return handle(data, func(m message) error { return l.backlog.add(ctx, m) })
+		return handle(data, func(m message) error { return l.hear(ctx, m, "") })
+	case "MESSAGE_UPDATE":
+		return handle(data, func(m message) error {
+			if m.Edited == "" || m.Author.ID == "" {
+				return nil // A preview or a pin.
+			}
+			return l.hear(ctx, m, chat.Edited)
+		})
+	case "MESSAGE_DELETE":
+		return handle(data, func(m message) error { return l.hear(ctx, m, chat.Deleted) })
+	case "MESSAGE_DELETE_BULK":
+		return handle(data, func(d deletion) (err error) {
+			for _, d.ID = range d.IDs {
+				err = cmp.Or(err, l.hear(ctx, d.message, chat.Deleted))
+			}
+			return err
+		})
 	case "INTERACTION_CREATE":
 		return handle(data, func(i interaction) error {
 			l.workers.Go(func() { l.interact(i) })
@@ -122,7 +163,17 @@ func (l *listener) dispatch(ctx context.Context, event discordgo.Event) error {
 			channels := append(g.Channels, g.Threads...)
 			l.directory.addChannels(channels...)
 			l.directory.addRoles(g.Roles...)
-			return l.backlog.catchUp(ctx, g.ID, channels)
+			if g.Unavailable {
+				return nil
+			}
+			return l.proceed(ctx, l.outage.guildBack(g.ID, channels)...)
+		})
+	case "GUILD_DELETE":
+		return handle(data, func(g guild) error {
+			if g.Unavailable {
+				return nil
+			}
+			return l.proceed(ctx, l.outage.guildBack(g.ID, nil)...)
 		})
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
 		return handle(data, func(c channel) error { l.directory.addChannels(c); return nil })
@@ -146,5 +197,21 @@ func (l *listener) ready(ctx context.Context, r ready) error {
 	l.session.id, l.session.resumeURL = r.SessionID, r.ResumeURL
 	l.directory.self.Store(&r.User)
 	l.inbox.Connected(r.User.Username)
-	return l.backlog.restart(ctx, r.Guilds, l.directory.directChannels())
+	l.outage.restart(r.Guilds, l.directory.directChannels())
+	l.live = true
+	return l.proceed(ctx)
+}
+
+// hear queues news of a message, behind what was missed in its channel.
+func (l *listener) hear(ctx context.Context, m message, change chat.Change) error {
+	l.outage.newest = max(l.outage.newest, snowflake(m.ID))
+	return l.backlog.push(ctx, append(l.outage.take(m.ChannelID), arrival{message: &m, change: change})...)
+}
+
+// proceed queues gaps and, once every guild is back, the rest of what was missed.
+func (l *listener) proceed(ctx context.Context, gaps ...arrival) error {
+	if l.live && len(l.outage.guilds) == 0 {
+		gaps = append(gaps, l.outage.settle(l.began)...)
+	}
+	return l.backlog.push(ctx, gaps...)
 }

@@ -64,7 +64,6 @@ func TestLostSessionIsFilledFromHistory(t *testing.T) {
 	r.say(thread, "threaded")
 
 	r.listen()
-	r.hear("direct")
 	for i := range historyPage + 5 {
 		if m := r.hear(fmt.Sprint(i)); m.Direct || m.Place != r.group {
 			t.Fatalf("got %+v", m)
@@ -73,6 +72,7 @@ func TestLostSessionIsFilledFromHistory(t *testing.T) {
 	if m := r.hear("threaded"); m.Place != thread {
 		t.Errorf("got %+v", m)
 	}
+	r.hear("direct")
 }
 
 func TestIdentifiesStayFarBelowTheLimit(t *testing.T) {

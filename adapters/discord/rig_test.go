@@ -14,15 +14,22 @@ import (
 func open(t *testing.T) (*discordtest.Server, *Adapter) {
 	server := discordtest.NewServer()
 	t.Cleanup(server.Close)
+	return server, adapt(t, server)
+}
+
+func adapt(t *testing.T, server *discordtest.Server) *Adapter {
 	adapter, err := New(Options{
 		Token: server.Tokens()["token"], APIURL: server.URL(),
-		Commands: []chat.Command{{Name: "tools", Description: "List the tools"}, {Name: "run", Arguments: "TOOL key=value…"}},
+		Commands: []chat.Command{
+			{Name: "tools", Description: "List the tools", Translations: map[string]string{"zh": "列出工具", "tlh": "jan"}},
+			{Name: "run", Arguments: "TOOL key=value…"},
+		},
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	adapter.session.shortestGap = time.Millisecond
-	return server, adapter
+	return adapter
 }
 
 func TestConformance(t *testing.T) {

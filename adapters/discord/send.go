@@ -4,14 +4,19 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 
 	"deputy/core/chat"
 )
+
+// Discord remembers a nonce for "a few minutes", of which nonceLife is relied on, and shows typing for typingLife.
+const nonceLife, typingLife = time.Minute, 10 * time.Second
 
 // payload is a message to create, an edit or an interaction's reply. Empty fields are sent too,
 // so that an edit leaves nothing of the earlier version.
@@ -58,12 +63,21 @@ func draw(message chat.Outgoing, ping bool) *payload {
 	return p
 }
 
-// Send posts a message. Within a few minutes, a repeat with the same Key returns the first one's id.
+// Send posts a message. Within a few minutes, a repeat with the same Key returns the first one's id,
+// and after that one with MaybeSent does.
 func (a *Adapter) Send(ctx context.Context, message chat.Outgoing) (string, error) {
 	p := draw(message, true)
 	p.Nonce, p.EnforceNonce = message.Key, message.Key != ""
 	if message.ReplyTo != "" {
 		p.Reference = &discordgo.MessageReference{MessageID: message.ReplyTo, FailIfNotExists: new(false)}
+	}
+	if !message.MaybeSent.IsZero() && (!p.EnforceNonce || time.Since(message.MaybeSent) > nonceLife) {
+		// A history that the bot may not read is no reason to keep quiet.
+		if id, err := a.findSent(ctx, message, p); id != "" {
+			return id, nil
+		} else if err != nil && !errors.Is(err, chat.ErrUndeliverable) {
+			return "", fmt.Errorf("look for an earlier attempt on Discord: %w", err)
+		}
 	}
 	id, err := a.write(ctx, http.MethodPost, channelPath(message.Place)+"/messages", p)
 	if err != nil {
@@ -87,6 +101,26 @@ func (a *Adapter) Edit(ctx context.Context, id string, message chat.Outgoing) er
 	return nil
 }
 
+// Delete removes one of the bot's messages.
+func (a *Adapter) Delete(ctx context.Context, place chat.Place, id string) error {
+	err := a.rest.do(ctx, http.MethodDelete, channelPath(place)+path("messages", id), nil, nil)
+	if err != nil && !refused(err, discordgo.ErrCodeUnknownMessage) && !refused(err, discordgo.ErrCodeUnknownChannel) {
+		return fmt.Errorf("delete on Discord: %w", err)
+	}
+	return nil
+}
+
+// Working shows the bot typing. That cannot be turned off, but ends with the bot's next message.
+func (a *Adapter) Working(ctx context.Context, place chat.Place, _ string, on bool) (time.Duration, error) {
+	if !on {
+		return 0, nil
+	}
+	if err := a.rest.do(ctx, http.MethodPost, channelPath(place)+"/typing", nil, nil); err != nil {
+		return 0, fmt.Errorf("show typing on Discord: %w", err)
+	}
+	return typingLife, nil
+}
+
 func (a *Adapter) write(ctx context.Context, method, path string, p *payload) (string, error) {
 	var files []*discordgo.File
 	if p.file != nil {
@@ -98,7 +132,7 @@ func (a *Adapter) write(ctx context.Context, method, path string, p *payload) (s
 	return written.ID, err
 }
 
-// channelPath addresses a place. To Discord a thread is a channel.
-func channelPath(place chat.Place) string {
-	return path("channels", cmp.Or(place.Thread, place.Channel))
-}
+// channelID returns a place's own id. To Discord a thread is a channel.
+func channelID(place chat.Place) string { return cmp.Or(place.Thread, place.Channel) }
+
+func channelPath(place chat.Place) string { return path("channels", channelID(place)) }

@@ -22,18 +22,26 @@ const (
 	opReconnect      = 7
 	opInvalidSession = 9
 	opHello          = 10
+	opHeartbeatAck   = 11
 )
 
 // maxFrame leaves room for the largest event, a big server's GUILD_CREATE.
 const maxFrame = 64 << 20
 
+// longestBeat shortens Discord's heartbeat interval, since each answer moves the cursor on.
+const longestBeat = 30 * time.Second
+
 // socket is one connection to the gateway. It sends no close frame, which could end the session.
 type socket struct {
 	conn    *websocket.Conn
 	writing sync.Mutex
-	// interval is the time between heartbeats, and sequence what they report.
+	// interval is the most time allowed between heartbeats, and sequence what they report.
 	interval time.Duration
 	sequence atomic.Int64
+
+	beating sync.Mutex
+	// unanswered holds the times of the heartbeats whose answers have not been read.
+	unanswered []time.Time
 }
 
 // dial connects and waits for Hello. The socket beats until ctx ends, and is then closed.
@@ -58,8 +66,9 @@ func dial(ctx context.Context, dialer *websocket.Dialer, address string) (*socke
 	s.interval = time.Duration(hello.Interval) * time.Millisecond
 	go func() {
 		// A failed beat goes unanswered, which the reader notices.
-		for wait := rand.N(s.interval); sleep(ctx, wait) == nil && s.beat() == nil; {
-			wait = s.interval
+		every := min(s.interval, longestBeat)
+		for wait := rand.N(every); sleep(ctx, wait) == nil && s.beat() == nil; {
+			wait = every
 		}
 	}()
 	return s, nil
@@ -74,7 +83,20 @@ func (s *socket) read() (event discordgo.Event, err error) {
 	return event, err
 }
 
+// answered returns when the heartbeat was sent that Discord has just answered, or zero if none was.
+func (s *socket) answered() (asked time.Time) {
+	s.beating.Lock()
+	defer s.beating.Unlock()
+	if len(s.unanswered) > 0 {
+		asked, s.unanswered = s.unanswered[0], s.unanswered[1:]
+	}
+	return asked
+}
+
 func (s *socket) beat() error {
+	s.beating.Lock()
+	s.unanswered = append(s.unanswered, time.Now())
+	s.beating.Unlock()
 	if sequence := s.sequence.Load(); sequence > 0 {
 		return s.write(opHeartbeat, sequence)
 	}

@@ -2,7 +2,9 @@ package discord
 
 import (
 	"cmp"
+	"encoding/json"
 	"strconv"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -23,6 +25,7 @@ type guild struct {
 	ID                string
 	Channels, Threads []channel
 	Roles             []role
+	Unavailable       bool
 }
 
 type channel struct {
@@ -31,6 +34,8 @@ type channel struct {
 	ParentID      string `json:"parent_id"`
 	LastMessageID string `json:"last_message_id"`
 }
+
+func (c channel) isThread() bool { return (&discordgo.Channel{Type: c.Type}).IsThread() }
 
 // place makes a public thread part of its parent, whose audience it has.
 func (c channel) place() chat.Place {
@@ -67,17 +72,59 @@ func (u user) as(m member) chat.User {
 }
 
 type message struct {
-	ID, Content  string
-	Type         discordgo.MessageType
-	ChannelID    string `json:"channel_id"`
-	GuildID      string `json:"guild_id"`
-	WebhookID    string `json:"webhook_id"`
-	Author       user
-	Member       member
+	body
+	ID        string
+	Type      discordgo.MessageType
+	ChannelID string `json:"channel_id"`
+	GuildID   string `json:"guild_id"`
+	WebhookID string `json:"webhook_id"`
+	Author    user
+	Member    member
+	Edited    string `json:"edited_timestamp"`
+	Reference struct {
+		MessageID string `json:"message_id"`
+	} `json:"message_reference"`
+	RepliesTo *message                 `json:"referenced_message"`
+	Snapshots []struct{ Message body } `json:"message_snapshots"`
+}
+
+// body is what a message shows. It is all that a forward keeps.
+type body struct {
+	Content      string
 	Mentions     []user
 	MentionRoles []string `json:"mention_roles"`
-	Attachments  []struct{ Filename string }
-	RepliesTo    *struct{ Author user } `json:"referenced_message"`
+	Attachments  []upload
+	Embeds       []embed
+	Components   []component
+	Stickers     []struct{ Name string } `json:"sticker_items"`
+}
+
+type upload struct {
+	ID            json.Number
+	Filename, URL string
+	ContentType   string `json:"content_type"`
+	Size          int64
+}
+
+type embed struct {
+	Type                    discordgo.EmbedType
+	Title, Description, URL string
+	Author                  struct{ Name string }
+	Fields                  []struct{ Name, Value string }
+	Footer                  struct{ Text string }
+}
+
+// component is a button, a piece of text or a container of others.
+type component struct {
+	Content    string
+	CustomID   string `json:"custom_id"`
+	Components []component
+}
+
+// deletion names one message in ID, or several in IDs.
+type deletion struct {
+	message
+	IDs []string
 }
 
 type interaction struct {
@@ -96,6 +143,12 @@ type interaction struct {
 			Options []struct{ Value string }
 		}
 	}
+}
+
+// snowflakeAt returns the number below every id made from this time on.
+func snowflakeAt(t time.Time) uint64 {
+	const epoch, timeShift = 1420070400000, 22
+	return uint64(max(0, t.UnixMilli()-epoch)) << timeShift
 }
 
 // snowflake returns an id as a number, which grows with time. What is not an id gives zero.
