@@ -1,4 +1,4 @@
-// Package telegram connects a bot to Telegram through the Bot API, by long polling.
+// Package telegram connects a bot to Telegram through the Bot API, by long polling or a webhook.
 package telegram
 
 import (
@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	tgbotapi "github.com/go-telegram-bot-api/telegram-bot-api/v5"
@@ -28,16 +29,30 @@ type Options struct {
 	APIURL, Proxy string
 	// Commands fill the bot's command menu. With none, the menu is left as it is.
 	Commands []chat.Command
+	// WebhookURL is the public address at which Handler is served. Empty means polling.
+	WebhookURL string
+	// Connection is this account's name in the config, by default "telegram". A webhook whose
+	// path ends /platforms/CONNECTION is taken for the gateway's own, and removed in order to poll.
+	Connection chat.Connection
 }
 
 // Adapter is a chat.Adapter for Telegram.
 type Adapter struct {
 	api    tgbotapi.BotAPI
+	base   string
 	client *http.Client
-	menu   []tgbotapi.BotCommand
+	menus  map[string][]tgbotapi.BotCommand
+	hook   webhook
+	self   atomic.Pointer[user]
 }
 
-var _ chat.Adapter = (*Adapter)(nil)
+var _ interface {
+	chat.Adapter
+	chat.Files
+	chat.Live
+	chat.Streamer
+	chat.Receiver
+} = (*Adapter)(nil)
 
 var tokenShape = regexp.MustCompile(`^\d+:[\w-]+$`)
 
@@ -50,12 +65,18 @@ func New(options Options) (*Adapter, error) {
 	if u, err := url.Parse(base); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%w: Telegram's api_url is written https://host or http://host:port", chat.ErrMisconfigured)
 	}
+	hook, err := newWebhook(options)
+	if err != nil {
+		return nil, err
+	}
 	client, err := egress.Client(options.Proxy)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", chat.ErrMisconfigured, err)
 	}
+	// A redirect would pass the token on, as the Referer.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	// The library's constructors call getMe, so the struct is filled here.
-	a := &Adapter{api: tgbotapi.BotAPI{Token: options.Token}, client: client, menu: menu(options.Commands)}
+	a := &Adapter{api: tgbotapi.BotAPI{Token: options.Token}, base: base, client: client, menus: menus(options.Commands), hook: hook}
 	a.api.SetAPIEndpoint(strings.ReplaceAll(base, "%", "%%") + "/bot%s/%s")
 	return a, nil
 }
@@ -72,6 +93,8 @@ func (*Adapter) Pace() chat.Pace {
 		Direct: chat.Rate{Every: time.Second, Burst: 3},
 		Group:  chat.Rate{Every: time.Minute / 20, Burst: 3},
 		All:    chat.Rate{Every: time.Second / 30, Burst: 30},
+		// No rate is documented for drafts.
+		Streams: chat.Rate{Every: time.Second / 10, Burst: 10},
 	}
 }
 
@@ -109,22 +132,4 @@ func (a *Adapter) CanSee(ctx context.Context, channel, user string) (bool, error
 func isUser(id string) bool {
 	n, err := strconv.ParseInt(id, 10, 64)
 	return err == nil && n > 0
-}
-
-var commandShape = regexp.MustCompile(`^[a-z0-9_]{1,32}$`)
-
-// menu leaves out the names that Telegram cannot list, since one of them would void the whole menu.
-func menu(commands []chat.Command) []tgbotapi.BotCommand {
-	var entries []tgbotapi.BotCommand
-	for _, command := range commands {
-		if !commandShape.MatchString(command.Name) {
-			continue
-		}
-		description := cmp.Or(command.Description, command.Name)
-		if command.Arguments != "" {
-			description = command.Arguments + " – " + description
-		}
-		entries = append(entries, tgbotapi.BotCommand{Command: command.Name, Description: shorten(description, 256)})
-	}
-	return entries
 }

@@ -15,8 +15,11 @@ import (
 	"deputy/core/chat"
 )
 
-// errNotModified is Telegram's answer to an edit that changes nothing.
-var errNotModified = errors.New("message is not modified")
+var (
+	// errNoChange is Telegram's answer to an edit that changes nothing, or to deleting what is gone.
+	errNoChange = errors.New("nothing to change")
+	errHooked   = fmt.Errorf("%w: this bot has a webhook, so it cannot poll; remove that with the Bot API's deleteWebhook, or use another bot", chat.ErrMisconfigured)
+)
 
 // exchange gives one request of the library a context, and remembers the HTTP status.
 type exchange struct {
@@ -50,11 +53,7 @@ func (a *Adapter) call(ctx context.Context, method string, params tgbotapi.Param
 	case errors.As(err, &refusal):
 		err = classify(response.ErrorCode, a.redact(response.Description), refusal.ResponseParameters, params["parse_mode"] != "")
 	case errors.As(err, &transport):
-		// The URL holds the token, and a garbled answer may quote it.
-		err = transport.Err
-		if clean := a.redact(err.Error()); clean != err.Error() {
-			err = errors.New(clean)
-		}
+		err = a.conceal(transport)
 	case err != nil:
 		err = fmt.Errorf("HTTP %d with no Bot API answer: %w", through.status, err)
 	case result != nil:
@@ -64,6 +63,17 @@ func (a *Adapter) call(ctx context.Context, method string, params tgbotapi.Param
 		return fmt.Errorf("telegram %s: %w", method, err)
 	}
 	return nil
+}
+
+// conceal strips an error of the token, which the URL holds and a garbled answer may quote.
+func (a *Adapter) conceal(err error) error {
+	if transport, ok := errors.AsType[*url.Error](err); ok {
+		err = transport.Err
+	}
+	if clean := a.redact(err.Error()); clean != err.Error() {
+		return errors.New(clean)
+	}
+	return err
 }
 
 // redact removes the token's secret half, which a proxy may quote with the colon escaped.
@@ -81,14 +91,20 @@ func classify(code int, description string, details tgbotapi.ResponseParameters,
 	case code == http.StatusUnauthorized, code == http.StatusNotFound:
 		return fmt.Errorf("%w: the token was refused (%s); copy the current one from @BotFather", chat.ErrMisconfigured, description)
 	case code == http.StatusConflict && says("webhook"):
-		return fmt.Errorf("%w: this bot has a webhook, so it cannot poll; remove that with the Bot API's deleteWebhook, or use another bot", chat.ErrMisconfigured)
+		return errHooked
 	case code == http.StatusConflict:
 		// Worth another try: during a restart or a deployment the other poller is about to go.
 		return errors.New("another program is polling with this token; stop it, or give each its own bot")
 	case code != http.StatusBadRequest && code != http.StatusForbidden && code != http.StatusRequestEntityTooLarge:
 		return fmt.Errorf("error %d: %s", code, description)
-	case says("message is not modified"):
-		return errNotModified
+	case says("message is not modified"), says("message to delete not found"):
+		return errNoChange
+	case says("file is too big"):
+		return errPastDownloadLimit
+	case says("bad webhook") && says("resolve"):
+		return errors.New(description) // DNS may only be slow.
+	case says("bad webhook"):
+		return fmt.Errorf("%w: the webhook's address was refused (%s); it must be public HTTPS on port 443, 80, 88 or 8443", chat.ErrMisconfigured, description)
 	case details.MigrateToChatID != 0:
 		return fmt.Errorf("%w: the group became a supergroup with the id %d", chat.ErrUndeliverable, details.MigrateToChatID)
 	case markedUp && (says("entit") || says("too long") || says("empty")):

@@ -10,16 +10,41 @@ import (
 	"deputy/core/chat"
 )
 
+// translate reports false for an update that holds no message worth handing in.
+func (u *update) translate(self user) (chat.Message, bool) {
+	switch m := u.Message; {
+	case u.Edited != nil:
+		edited, ok := u.Edited.translate(self)
+		edited.Change = chat.Edited
+		return edited, ok
+	case m == nil:
+		return chat.Message{}, false
+	case m.MovedTo != 0:
+		return moved(self, m.Chat.ID, m.MovedTo), true
+	case m.MovedFrom != 0:
+		return moved(self, m.MovedFrom, m.Chat.ID), true
+	default:
+		return m.translate(self)
+	}
+}
+
+// moved is the same whether the old group or the new supergroup announces it.
+func moved(self user, from, to int64) chat.Message {
+	return chat.Message{Key: key(self, from, "moved"), Change: chat.Moved, Place: chat.Place{Channel: decimal(from)}, MovedTo: decimal(to)}
+}
+
+// key holds the chat since message ids count within it, and the bot since they count anew for another.
+func key(self user, room int64, message string) string {
+	return decimal(self.ID) + ":" + decimal(room) + ":" + message
+}
+
 // translate reports false for service messages and the bot's own.
-func (m *message) translate(self user, updateID int64) (chat.Message, bool) {
-	from, attachment := m.author(), m.attachment()
-	if from.ID == "" || m.by(self) || m.Text == "" && m.Caption == "" && attachment == "" {
+func (m *message) translate(self user) (chat.Message, bool) {
+	from, attachments := m.author(), m.attachments()
+	if from.ID == "" || m.by(self) || m.Text == "" && len(attachments) == 0 && cmp.Or(m.Caption, m.inWords()) == "" {
 		return chat.Message{}, false
 	}
 	said := m.read(self)
-	if attachment != "" {
-		said.text = strings.TrimSpace(said.text + "\n[attachment: " + attachment + "]")
-	}
 	if replied := m.replied(); replied != nil {
 		if replied.by(self) {
 			said.forBot = true
@@ -29,8 +54,7 @@ func (m *message) translate(self user, updateID int64) (chat.Message, bool) {
 	}
 	direct := m.Chat.Type == "private"
 	return chat.Message{
-		// The message id keeps keys apart when update ids start anew.
-		Key:         decimal(self.ID) + ":" + decimal(updateID) + ":" + decimal(m.ID),
+		Key:         key(self, m.Chat.ID, decimal(m.ID)),
 		ID:          decimal(m.ID),
 		Place:       m.place(),
 		ChannelName: m.Chat.Title,
@@ -39,7 +63,29 @@ func (m *message) translate(self user, updateID int64) (chat.Message, bool) {
 		Text:        said.text,
 		Addressed:   direct || said.forBot && !said.forOtherBot,
 		Mentions:    said.mentions,
+		Forwarded:   m.Forwarded != nil,
+		Quote:       m.quote(self),
+		Attachments: attachments,
+		Album:       m.Album,
 	}, true
+}
+
+// quote is what the message replies to: only the words that its author picked, if they picked any.
+// What comes from another chat or topic counts as passed on by that author.
+func (m *message) quote(self user) *chat.Quote {
+	var quote chat.Quote
+	if replied := m.replied(); m.External != nil {
+		quote = chat.Quote{From: m.author(), Forwarded: true, Text: m.External.inWords(), Attachments: m.External.attachments()}
+	} else if replied != nil {
+		quote = chat.Quote{
+			From: replied.author(), Own: replied.by(self), Forwarded: replied.Forwarded != nil,
+			Text: replied.read(self).text, Attachments: replied.attachments(),
+		}
+	}
+	if quote.Text = cmp.Or(m.Quote.Text, quote.Text); quote.Text == "" && len(quote.Attachments) == 0 {
+		return nil
+	}
+	return new(quote)
 }
 
 func (q *callbackQuery) translate() chat.Click {
@@ -83,25 +129,6 @@ func (m *message) replied() *message {
 	return m.ReplyTo
 }
 
-// attachment is the name or kind of what is attached, if anything is. An animation is also a document.
-func (m *message) attachment() string {
-	if len(m.Photo) > 0 {
-		return "photo"
-	}
-	for _, attached := range [...]struct {
-		*media
-		kind string
-	}{
-		{m.Document, "file"}, {m.Audio, "audio"}, {m.Video, "video"}, {m.VideoNote, "video message"}, {m.Voice, "voice message"},
-		{m.Sticker, "sticker"}, {m.Location, "location"}, {m.Contact, "contact"}, {m.Poll, "poll"},
-	} {
-		if attached.media != nil {
-			return cmp.Or(attached.FileName, attached.kind)
-		}
-	}
-	return ""
-}
-
 // speech is a message's text and whom it calls on.
 type speech struct {
 	text                string
@@ -121,12 +148,8 @@ func (m *message) read(self user) speech {
 	if text == "" {
 		text, entities = m.Caption, m.CaptionEntities
 	}
-	if m.Forwarded != nil {
-		// Someone else's words must not run as the forwarder's command.
-		return speech{text: strings.TrimSpace("[forwarded] " + text)}
-	}
 	if len(entities) == 0 {
-		return speech{text: text}
+		return speech{text: cmp.Or(text, m.inWords())}
 	}
 	var said speech
 	var out strings.Builder
@@ -134,6 +157,9 @@ func (m *message) read(self user) speech {
 	for _, e := range entities {
 		if e.Offset < done || e.Length <= 0 || e.Length > len(units)-e.Offset {
 			continue
+		}
+		if m.Forwarded != nil && e.Type != "text_link" {
+			continue // Someone else's words call on nobody.
 		}
 		end := e.Offset + e.Length
 		typed := string(utf16.Decode(units[e.Offset:end]))

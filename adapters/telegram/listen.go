@@ -22,6 +22,8 @@ const (
 	patience = 15 * time.Second
 	// maxNote is the longest answer to a click.
 	maxNote = 200
+	// wanted is the kinds of update to deliver.
+	wanted = `["message","edited_message","callback_query"]`
 )
 
 // listener is one call of Listen.
@@ -32,23 +34,34 @@ type listener struct {
 	errands sync.WaitGroup
 }
 
-// Listen polls for updates. Asking for a higher offset is what acknowledges them, so that happens
-// only once a whole batch is committed; after any error Telegram delivers the batch again.
+// Listen polls for updates, or with a WebhookURL announces that and waits. Asking for a higher offset is what
+// acknowledges updates, so that happens only once a whole batch is committed; after any error Telegram delivers it again.
 func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
-	l := &listener{Adapter: a, inbox: inbox}
-	defer l.errands.Wait()
-	if err := l.callWithin(ctx, patience, "getMe", nil, &l.self); err != nil {
-		return err
-	}
-	// The first poll does not wait, so that a webhook is found out before the bot is said to be connected.
-	batch, err := l.poll(ctx, 0, 0)
+	self, err := a.identify(ctx)
 	if err != nil {
 		return err
 	}
-	inbox.Connected("@" + l.self.Username)
-	if len(a.menu) > 0 {
-		l.errand(ctx, "setMyCommands", tgbotapi.Params{"commands": encode(a.menu)})
+	l := &listener{Adapter: a, inbox: inbox, self: self}
+	defer l.errands.Wait()
+	if a.hook.url != "" {
+		if err := a.setWebhook(ctx); err != nil {
+			return err
+		}
+		l.connected(ctx)
+		<-ctx.Done()
+		return ctx.Err()
 	}
+	// The first poll does not wait, so that a webhook is found out before the bot is said to be connected.
+	batch, err := l.poll(ctx, 0, 0)
+	if errors.Is(err, errHooked) {
+		if err = a.dropOwnWebhook(ctx); err == nil {
+			batch, err = l.poll(ctx, 0, 0)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	l.connected(ctx)
 	for {
 		offset, err := l.commit(ctx, batch)
 		if err != nil {
@@ -60,11 +73,26 @@ func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 	}
 }
 
+// identify asks who the bot is, and remembers it for Handler.
+func (a *Adapter) identify(ctx context.Context) (self user, err error) {
+	if err = a.callWithin(ctx, patience, "getMe", nil, &self); err == nil {
+		a.self.Store(&self)
+	}
+	return self, err
+}
+
+func (l *listener) connected(ctx context.Context) {
+	l.inbox.Connected("@" + l.self.Username)
+	for language, menu := range l.menus {
+		l.errand(ctx, "setMyCommands", tgbotapi.Params{"commands": encode(menu), "language_code": language})
+	}
+}
+
 func (l *listener) poll(ctx context.Context, offset int64, wait time.Duration) (batch []json.RawMessage, err error) {
 	err = l.callWithin(ctx, wait+patience, "getUpdates", tgbotapi.Params{
 		"offset":          strconv.FormatInt(offset, 10),
 		"timeout":         strconv.Itoa(int(wait / time.Second)),
-		"allowed_updates": `["message","callback_query"]`,
+		"allowed_updates": wanted,
 	}, &batch)
 	return batch, err
 }
@@ -83,17 +111,19 @@ func (l *listener) commit(ctx context.Context, batch []json.RawMessage) (offset 
 			return 0, errors.New("telegram getUpdates: an update has no id")
 		case err != nil:
 			slog.WarnContext(ctx, "skipped a Telegram update that cannot be read", "update", u.ID, "error", err)
-		case u.Message != nil:
-			if message, ok := u.Message.translate(l.self, u.ID); ok {
-				messages = append(messages, message)
-			}
 		case u.Click != nil:
 			if err := l.receive(ctx, messages); err != nil {
 				return 0, err
 			}
 			messages = nil
-			if err := l.click(ctx, u.Click); err != nil {
+			answer, err := u.Click.commit(ctx, l.inbox)
+			if err != nil {
 				return 0, err
+			}
+			l.errand(ctx, "answerCallbackQuery", answer)
+		default:
+			if message, ok := u.translate(l.self); ok {
+				messages = append(messages, message)
 			}
 		}
 	}
@@ -110,17 +140,17 @@ func (l *listener) receive(ctx context.Context, messages []chat.Message) error {
 	return nil
 }
 
-func (l *listener) click(ctx context.Context, query *callbackQuery) error {
-	note, err := l.inbox.Click(ctx, query.translate())
+// commit hands in a click and returns the parameters of answerCallbackQuery.
+// The button spins until it is answered, even with nothing to say.
+func (q *callbackQuery) commit(ctx context.Context, inbox chat.Inbox) (tgbotapi.Params, error) {
+	note, err := inbox.Click(ctx, q.translate())
 	if err != nil {
-		return fmt.Errorf("commit a Telegram click: %w", err)
+		return nil, fmt.Errorf("commit a Telegram click: %w", err)
 	}
-	// The button spins until it is answered, even with nothing to say.
-	params := tgbotapi.Params{"callback_query_id": query.ID}
+	params := tgbotapi.Params{"callback_query_id": q.ID}
 	params.AddNonEmpty("text", shorten(note, maxNote))
 	params.AddBool("show_alert", note != "")
-	l.errand(ctx, "answerCallbackQuery", params)
-	return nil
+	return params, nil
 }
 
 // errand makes a request that polling neither waits for nor depends on.
@@ -132,8 +162,8 @@ func (l *listener) errand(ctx context.Context, method string, params tgbotapi.Pa
 	})
 }
 
-func (l *listener) callWithin(ctx context.Context, limit time.Duration, method string, params tgbotapi.Params, result any) error {
+func (a *Adapter) callWithin(ctx context.Context, limit time.Duration, method string, params tgbotapi.Params, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return l.call(ctx, method, params, result)
+	return a.call(ctx, method, params, result)
 }

@@ -14,10 +14,10 @@ import (
 // maxUpload is the largest file that a bot may send.
 const maxUpload = 50 << 20
 
-// Send posts a message. Telegram has no idempotency key, so Outgoing.Key goes unused.
+// Send posts a message. Telegram has no idempotency key, and no way
+// to read a chat back, so Outgoing.Key and MaybeSent go unused.
 func (a *Adapter) Send(ctx context.Context, out chat.Outgoing) (string, error) {
-	params := tgbotapi.Params{"chat_id": out.Place.Channel}
-	params.AddNonEmpty("message_thread_id", out.Place.Thread)
+	params := destination(out.Place)
 	// In a private chat there is no doubt whom the bot is answering.
 	if id, err := strconv.ParseInt(out.ReplyTo, 10, 64); err == nil && !isUser(out.Place.Channel) {
 		params["reply_parameters"] = `{"message_id":` + decimal(id) + `,"allow_sending_without_reply":true}`
@@ -50,10 +50,16 @@ func (a *Adapter) Edit(ctx context.Context, id string, out chat.Outgoing) error 
 	if err := compose(params, out, false); err != nil {
 		return err
 	}
-	if err := a.call(ctx, "editMessageText", params, nil); !errors.Is(err, errNotModified) {
+	if err := a.call(ctx, "editMessageText", params, nil); !errors.Is(err, errNoChange) {
 		return err
 	}
 	return nil
+}
+
+func destination(place chat.Place) tgbotapi.Params {
+	params := tgbotapi.Params{"chat_id": place.Channel}
+	params.AddNonEmpty("message_thread_id", place.Thread)
+	return params
 }
 
 // compose adds a Part or a Card to a request. With ping, a card's mentions notify.

@@ -6,6 +6,7 @@ package telegram
 type update struct {
 	ID      int64          `json:"update_id"`
 	Message *message       `json:"message"`
+	Edited  *message       `json:"edited_message"`
 	Click   *callbackQuery `json:"callback_query"`
 }
 
@@ -40,8 +41,47 @@ type entity struct {
 	User   *user  `json:"user,omitempty"`
 }
 
+type file struct {
+	ID        string `json:"file_id"`
+	Name      string `json:"file_name"`
+	MediaType string `json:"mime_type"`
+	Size      int64  `json:"file_size"`
+	Width     int64  `json:"width"`
+	Height    int64  `json:"height"`
+}
+
+// media is what a message holds besides text. An animation is also a document, and a venue a location.
 type media struct {
-	FileName string `json:"file_name"`
+	Photo     []file `json:"photo"`
+	Document  *file  `json:"document"`
+	Audio     *file  `json:"audio"`
+	Video     *file  `json:"video"`
+	VideoNote *file  `json:"video_note"`
+	Voice     *file  `json:"voice"`
+	Sticker   *struct {
+		Emoji string `json:"emoji"`
+	} `json:"sticker"`
+	Location *struct {
+		Latitude  float64 `json:"latitude"`
+		Longitude float64 `json:"longitude"`
+	} `json:"location"`
+	Venue *struct {
+		Title   string `json:"title"`
+		Address string `json:"address"`
+	} `json:"venue"`
+	Contact *struct {
+		FirstName string `json:"first_name"`
+		LastName  string `json:"last_name"`
+		Phone     string `json:"phone_number"`
+	} `json:"contact"`
+	Poll *struct {
+		Question string     `json:"question"`
+		Options  []fragment `json:"options"`
+	} `json:"poll"`
+}
+
+type fragment struct {
+	Text string `json:"text"`
 }
 
 type message struct {
@@ -54,22 +94,19 @@ type message struct {
 	SenderChat   *room     `json:"sender_chat"`
 	Forwarded    *struct{} `json:"forward_origin"`
 	ReplyTo      *message  `json:"reply_to_message"`
+	// External is what is replied to in another chat or topic, and Quote the words picked from either.
+	External  *media   `json:"external_reply"`
+	Quote     fragment `json:"quote"`
+	MovedTo   int64    `json:"migrate_to_chat_id"`
+	MovedFrom int64    `json:"migrate_from_chat_id"`
 
 	Text            string   `json:"text"`
 	Entities        []entity `json:"entities"`
 	Caption         string   `json:"caption"`
 	CaptionEntities []entity `json:"caption_entities"`
 
-	Photo     []media `json:"photo"`
-	Document  *media  `json:"document"`
-	Audio     *media  `json:"audio"`
-	Video     *media  `json:"video"`
-	VideoNote *media  `json:"video_note"`
-	Voice     *media  `json:"voice"`
-	Sticker   *media  `json:"sticker"`
-	Location  *media  `json:"location"`
-	Contact   *media  `json:"contact"`
-	Poll      *media  `json:"poll"`
+	Album string `json:"media_group_id"`
+	media
 }
 
 type keyboard struct {

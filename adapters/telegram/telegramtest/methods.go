@@ -27,6 +27,10 @@ func (s *Server) target(r *request) (*room, error) {
 		return nil, refuse(http.StatusForbidden, "bot can't initiate conversation with a user")
 	case in == nil:
 		return nil, badRequest("chat not found")
+	case in.movedTo != 0:
+		moved := refuse(http.StatusBadRequest, "group chat was upgraded to a supergroup chat")
+		moved.Parameters.MovedTo = in.movedTo
+		return nil, moved
 	case in.kicked && in.Type == "private":
 		return nil, refuse(http.StatusForbidden, "bot was blocked by the user")
 	case in.kicked:
@@ -34,6 +38,19 @@ func (s *Server) target(r *request) (*room, error) {
 	default:
 		return in, nil
 	}
+}
+
+// place is target with the topic that the request names.
+func (s *Server) place(r *request) (chat.Place, error) {
+	in, err := s.target(r)
+	if err != nil {
+		return chat.Place{}, err
+	}
+	thread := r.number("message_thread_id")
+	if thread != 0 && !s.hasTopic(in, thread) {
+		return chat.Place{}, badRequest("message thread not found")
+	}
+	return (&message{Chat: *in, ThreadID: thread, InTopic: thread != 0}).place(), nil
 }
 
 // writable is target for a send or an edit, which RateLimit applies to.
@@ -71,9 +88,9 @@ func (s *Server) send(r *request, c content) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	thread := r.number("message_thread_id")
-	if thread != 0 && !s.hasTopic(in, thread) {
-		return nil, badRequest("message thread not found")
+	place, err := s.place(r)
+	if err != nil {
+		return nil, err
 	}
 	reply := struct {
 		ID       int64 `json:"message_id"`
@@ -88,7 +105,7 @@ func (s *Server) send(r *request, c content) (any, error) {
 	} else if reply.ID != 0 && !reply.Optional {
 		return nil, badRequest("message to be replied not found")
 	}
-	return s.show(s.newPost(in, thread, bot), c, sent), nil
+	return s.show(s.newPost(in, number(place.Thread), bot), c, sent), nil
 }
 
 func (s *Server) editMessageText(r *request) (any, error) {
@@ -124,9 +141,49 @@ func (s *Server) show(p *post, c content, sent chattest.Sent) message {
 	return p.message
 }
 
+// sendMessageDraft logs a version under the draft's id. A draft has no link preview.
+func (s *Server) sendMessageDraft(r *request) (any, error) {
+	c, err := parseContent(r)
+	if err != nil {
+		return nil, err
+	}
+	place, err := s.place(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case s.room(place).Type != "private":
+		return nil, badRequest("TEXTDRAFT_PEER_INVALID")
+	case r.number("draft_id") == 0:
+		return nil, badRequest("RANDOM_ID_INVALID")
+	}
+	s.log.Add(chattest.Sent{ID: "draft" + r.text("draft_id"), Draft: true, Place: place, Text: c.text, Raw: c.raw, Pinged: c.pinged(s.usernames)})
+	return true, nil
+}
+
+func (s *Server) deleteMessage(r *request) (any, error) {
+	in, err := s.target(r)
+	if err != nil {
+		return nil, err
+	}
+	p := s.find(in, r.number("message_id"))
+	if p == nil {
+		return nil, badRequest("message to delete not found")
+	}
+	delete(s.posts, p.ID)
+	s.log.Add(chattest.Sent{ID: decimal(p.ID), Deleted: true, Place: p.place()})
+	return true, nil
+}
+
 func (s *Server) sendChatAction(r *request) (any, error) {
-	_, err := s.target(r)
-	return true, err
+	place, err := s.place(r)
+	if err != nil {
+		return nil, err
+	}
+	if r.text("action") != "typing" { // The fake knows no other.
+		return nil, badRequest("wrong parameter action in request")
+	}
+	s.log.Add(chattest.Sent{Working: true, Place: place})
+	return true, nil
 }
 
 func (s *Server) answerCallbackQuery(r *request) (any, error) {
@@ -170,6 +227,10 @@ func (s *Server) setMyCommands(r *request) (any, error) {
 	if err := r.object("commands", &entries); err != nil {
 		return nil, err
 	}
+	language := r.text("language_code")
+	if language != "" && len(language) != 2 {
+		return nil, badRequest("invalid language code specified")
+	}
 	if len(entries) > 100 {
 		return nil, badRequest("BOT_COMMANDS_TOO_MUCH")
 	}
@@ -183,6 +244,6 @@ func (s *Server) setMyCommands(r *request) (any, error) {
 		}
 		commands = append(commands, chat.Command{Name: entry.Command, Description: entry.Description})
 	}
-	s.commands = commands
+	s.menus[language] = commands
 	return true, nil
 }

@@ -2,7 +2,6 @@ package telegramtest
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +38,7 @@ func (s *Server) DM(with chat.User) chat.Place {
 func (s *Server) Group(name string, members ...chat.User) chat.Place {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	group := &room{ID: -1_000_000_000_000 - s.newID(), Type: "supergroup", Title: name, members: map[int64]bool{}}
+	group := &room{ID: s.newGroupID(), Type: "supergroup", Title: name, members: map[int64]bool{}}
 	for _, member := range members {
 		group.members[s.account(member).ID] = true
 	}
@@ -59,38 +58,19 @@ func (s *Server) Thread(group chat.Place, by chat.User) chat.Place {
 	return root.place()
 }
 
-var leadingCommand = regexp.MustCompile(`^/\w+(@\w+)?`)
-
-// Say posts a message. In a group a Command names the bot, as one picked from the menu does.
-// Others are mentioned by name, as from the member list, which is the only way that carries an id.
-func (s *Server) Say(speech chattest.Speech) chattest.Said {
+// Migrate turns a group into a supergroup with a new id, which both announce, and returns it.
+func (s *Server) Migrate(group chat.Place) chat.Place {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	in, thread := s.room(speech.Place), number(speech.Place.Thread)
-	if thread != 0 && !s.hasTopic(in, thread) {
-		panic("telegramtest: no topic " + speech.Place.Thread)
-	}
-	p := s.newPost(in, thread, s.account(speech.From))
-	p.Text = speech.Text
-	if speech.Mention {
-		p.Text = strings.TrimSuffix("@"+BotUsername+" "+p.Text, " ")
-	}
-	if command := leadingCommand.FindString(p.Text); command != "" {
-		if speech.Command && in.Type != "private" && !strings.Contains(command, "@") {
-			p.Text = command + "@" + BotUsername + p.Text[len(command):]
-			command += "@" + BotUsername
-		}
-		p.Entities = []entity{{Type: "bot_command", Length: len(command)}}
-	}
-	p.Entities = append(p.Entities, usernames(p.Text)...)
-	for _, other := range speech.Others {
-		mentioned := s.account(other)
-		p.Text += " "
-		p.Entities = append(p.Entities, entity{Type: "text_mention", Offset: units(p.Text), Length: units(mentioned.FirstName), User: mentioned})
-		p.Text += mentioned.FirstName
-	}
-	s.deliver(in, p)
-	return chattest.Said{ID: decimal(p.ID), Answer: speech.Place}
+	old := s.room(group)
+	next := *old
+	next.ID = s.newGroupID()
+	s.rooms[next.ID], old.Type, old.movedTo = &next, "group", next.ID
+	farewell, welcome := s.newPost(old, 0, anonymous), s.newPost(&next, 0, anonymous)
+	farewell.MovedTo, welcome.MovedFrom = next.ID, old.ID
+	s.deliver(old, farewell)
+	s.deliver(&next, welcome)
+	return welcome.place()
 }
 
 // Click presses a button.
@@ -118,6 +98,8 @@ func (s *Server) newID() int64 {
 	s.lastID++
 	return s.lastID
 }
+
+func (s *Server) newGroupID() int64 { return -1_000_000_000_000 - s.newID() }
 
 func (s *Server) account(u chat.User) *user {
 	known := s.users[number(u.ID)]

@@ -21,7 +21,10 @@ const (
 	token       = "7000000001:AAFakeTokenForTheLoopbackServer_0-1"
 )
 
-var bot = &user{ID: BotID, IsBot: true, FirstName: "Deputy", Username: BotUsername}
+var (
+	bot       = &user{ID: BotID, IsBot: true, FirstName: "Deputy", Username: BotUsername}
+	anonymous = &user{ID: 1087968824, IsBot: true, FirstName: "Group", Username: "GroupAnonymousBot"}
+)
 
 // Server is a fake Telegram on loopback. Naming a user, chat or button that it lacks is a bug in the test, and panics.
 type Server struct {
@@ -35,19 +38,26 @@ type Server struct {
 	rooms     map[int64]*room
 	posts     map[int64]*post
 	clicks    map[string]click
-	commands  []chat.Command
+	files     map[string][]byte
+	// menus is by language.
+	menus   map[string][]chat.Command
+	hook    *webhook
+	posters sync.WaitGroup
 	// retryAfter is the seconds that the next send or edit is told to wait.
 	retryAfter int
 	queue
 }
 
-var _ chattest.Server = (*Server)(nil)
+var (
+	_ chattest.Server  = (*Server)(nil)
+	_ chattest.Reviser = (*Server)(nil)
+)
 
 // NewServer starts a server, which the caller closes.
 func NewServer() *Server {
 	s := &Server{
 		lastID: 1000, users: map[int64]*user{}, usernames: map[string]int64{}, rooms: map[int64]*room{},
-		posts: map[int64]*post{}, clicks: map[string]click{},
+		posts: map[int64]*post{}, clicks: map[string]click{}, files: map[string][]byte{}, menus: map[string][]chat.Command{},
 		queue: queue{lastUpdate: 500_000_000, connected: make(chan struct{})},
 	}
 	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
@@ -66,11 +76,11 @@ func (*Server) Tokens() map[string]string { return map[string]string{"token": to
 // Log is all that the bot has written. The answer to a click is private to the clicker.
 func (s *Server) Log() *chattest.Log { return &s.log }
 
-// Commands is the bot's command menu.
-func (s *Server) Commands() []chat.Command {
+// Commands is the bot's command menu for a language, or with "" for those that have none.
+func (s *Server) Commands(language string) []chat.Command {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.commands
+	return s.menus[language]
 }
 
 // RateLimit answers the next send or edit with a 429, in whole seconds rounded up.
@@ -83,7 +93,7 @@ func (s *Server) RateLimit(retryAfter time.Duration) {
 // Disconnect cuts every connection.
 func (s *Server) Disconnect() {
 	s.mu.Lock()
-	s.setConnected(false)
+	s.setConnected(s.hook != nil)
 	s.mu.Unlock()
 	s.http.CloseClientConnections()
 }
@@ -93,7 +103,9 @@ func (s *Server) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.endPoll(errClosed)
+	s.unhook()
 	s.mu.Unlock()
+	s.posters.Wait()
 	s.http.Close()
 }
 
@@ -102,7 +114,8 @@ type refusal struct {
 	Code        int    `json:"error_code"`
 	Description string `json:"description"`
 	Parameters  struct {
-		RetryAfter int `json:"retry_after,omitempty"`
+		RetryAfter int   `json:"retry_after,omitempty"`
+		MovedTo    int64 `json:"migrate_to_chat_id,omitempty"`
 	} `json:"parameters,omitzero"`
 }
 
@@ -114,21 +127,45 @@ func refuse(code int, reason string) *refusal {
 
 func badRequest(reason string) error { return refuse(http.StatusBadRequest, reason) }
 
-// methods holds all but getUpdates, by lower-case name. Each runs under the server's lock.
-var methods = map[string]func(*Server, *request) (any, error){
-	"getme":               func(*Server, *request) (any, error) { return bot, nil },
-	"getchatmember":       (*Server).getChatMember,
-	"setmycommands":       (*Server).setMyCommands,
-	"setwebhook":          (*Server).setWebhook,
-	"deletewebhook":       (*Server).setWebhook,
-	"sendmessage":         (*Server).sendMessage,
-	"senddocument":        (*Server).sendDocument,
-	"sendchataction":      (*Server).sendChatAction,
-	"editmessagetext":     (*Server).editMessageText,
-	"answercallbackquery": (*Server).answerCallbackQuery,
+// method returns any but getUpdates, by lower-case name, or nil. Each runs under the server's lock.
+func (s *Server) method(name string) func(*request) (any, error) {
+	switch name {
+	case "getme":
+		return func(*request) (any, error) { return bot, nil }
+	case "getchatmember":
+		return s.getChatMember
+	case "getfile":
+		return s.getFile
+	case "setmycommands":
+		return s.setMyCommands
+	case "getwebhookinfo":
+		return s.getWebhookInfo
+	case "sendmessage":
+		return s.sendMessage
+	case "sendmessagedraft":
+		return s.sendMessageDraft
+	case "senddocument":
+		return s.sendDocument
+	case "sendchataction":
+		return s.sendChatAction
+	case "editmessagetext":
+		return s.editMessageText
+	case "deletemessage":
+		return s.deleteMessage
+	case "answercallbackquery":
+		return s.answerCallbackQuery
+	case "setwebhook", "deletewebhook":
+		return s.setWebhook
+	default:
+		return nil
+	}
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, "/file/") {
+		s.serveFile(w, r)
+		return
+	}
 	var answer struct {
 		OK     bool `json:"ok"`
 		Result any  `json:"result,omitempty"`
@@ -159,7 +196,7 @@ func (s *Server) dispatch(w http.ResponseWriter, r *http.Request) (any, error) {
 	if isAPI && given != token {
 		return nil, refuse(http.StatusUnauthorized, "")
 	}
-	method := methods[name]
+	method := s.method(name)
 	if !isAPI || method == nil && name != "getupdates" {
 		return nil, refuse(http.StatusNotFound, "")
 	}
@@ -175,5 +212,5 @@ func (s *Server) dispatch(w http.ResponseWriter, r *http.Request) (any, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return method(s, req)
+	return method(req)
 }

@@ -32,10 +32,10 @@ type queue struct {
 	// repeats are served again whatever the offset, until an offset after that confirms them.
 	repeats []update
 	allowed []string
-	// poll wakes the long poll that is waiting, if any: with nil for news, or with the error that ends it.
-	poll                        chan error
-	connected                   chan struct{}
-	isConnected, hooked, closed bool
+	// poll wakes the long poll or the webhook that is waiting, if any: with nil for news, or with the error that ends it.
+	poll                chan error
+	connected           chan struct{}
+	isConnected, closed bool
 }
 
 type update struct {
@@ -61,22 +61,22 @@ func (s *Server) Redeliver(said chattest.Said) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.posts[number(said.ID)]
-	if p == nil || p.update == 0 {
+	if p == nil || p.update.id == 0 {
 		panic("telegramtest: message " + said.ID + " was never delivered")
 	}
-	s.repeats = append(s.repeats, newUpdate(p.update, "message", encode(&p.message), time.Now().Add(messageLife)))
+	s.repeats = append(s.repeats, p.update)
 	slices.SortStableFunc(s.repeats, func(a, b update) int { return cmp.Compare(a.id, b.id) })
 	s.endPoll(nil)
 }
 
-// Unacknowledged counts the updates that no offset has confirmed.
+// Unacknowledged counts the updates that neither an offset nor a webhook has confirmed.
 func (s *Server) Unacknowledged() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.pending) + len(s.repeats)
 }
 
-// Connected is closed from a bot's first poll until it abandons one or is disconnected.
+// Connected is closed from a bot's first poll until it abandons one or is disconnected, and while it has a webhook.
 func (s *Server) Connected() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -93,15 +93,15 @@ func (q *queue) setConnected(connected bool) {
 	q.isConnected = connected
 }
 
-// enqueue returns the update's id, or zero if the bot has not asked for its kind.
-func (q *queue) enqueue(kind string, payload []byte, expires time.Time) int64 {
+// enqueue returns the update, which is zero if the bot has not asked for its kind.
+func (q *queue) enqueue(kind string, payload []byte, expires time.Time) update {
 	if len(q.allowed) > 0 && !slices.Contains(q.allowed, kind) {
-		return 0
+		return update{}
 	}
 	q.lastUpdate++
 	q.pending = append(q.pending, newUpdate(q.lastUpdate, kind, payload, expires))
 	q.endPoll(nil)
-	return q.lastUpdate
+	return q.pending[len(q.pending)-1]
 }
 
 func (q *queue) endPoll(err error) {
@@ -148,7 +148,7 @@ func (s *Server) getUpdates(ctx context.Context, r *request) (any, error) {
 	switch {
 	case s.closed:
 		return nil, errClosed
-	case s.hooked:
+	case s.hook != nil:
 		return nil, errWebhook
 	}
 	if err := r.object("allowed_updates", &s.allowed); err != nil {
@@ -181,16 +181,4 @@ func (s *Server) getUpdates(ctx context.Context, r *request) (any, error) {
 		return nil, err
 	}
 	return s.batch(limit), nil
-}
-
-// setWebhook also serves deleteWebhook, which has no url. Nothing is ever sent to the address.
-func (s *Server) setWebhook(r *request) (any, error) {
-	if s.hooked = r.text("url") != ""; s.hooked {
-		s.endPoll(errWebhookSet)
-		s.setConnected(false)
-	}
-	if r.text("drop_pending_updates") == "true" {
-		s.pending, s.repeats = nil, nil
-	}
-	return true, nil
 }

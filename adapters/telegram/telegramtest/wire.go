@@ -23,6 +23,8 @@ type room struct {
 
 	members map[int64]bool
 	kicked  bool
+	// movedTo is the supergroup that the group became.
+	movedTo int64
 }
 
 // entity marks a span of text, counted in UTF-16 units.
@@ -38,6 +40,23 @@ type topic struct {
 	Name string `json:"name"`
 }
 
+type origin struct {
+	Type string `json:"type"`
+	Date int64  `json:"date"`
+	Name string `json:"sender_user_name"`
+}
+
+type file struct {
+	ID        string `json:"file_id"`
+	UniqueID  string `json:"file_unique_id"`
+	Name      string `json:"file_name,omitempty"`
+	MediaType string `json:"mime_type,omitempty"`
+	Size      int    `json:"file_size"`
+	Width     int    `json:"width,omitempty"`
+	Height    int    `json:"height,omitempty"`
+	Path      string `json:"file_path,omitempty"`
+}
+
 type message struct {
 	ID           int64    `json:"message_id"`
 	ThreadID     int64    `json:"message_thread_id,omitempty"`
@@ -49,6 +68,17 @@ type message struct {
 	Text         string   `json:"text,omitempty"`
 	Entities     []entity `json:"entities,omitempty"`
 	TopicCreated *topic   `json:"forum_topic_created,omitempty"`
+	EditDate     int64    `json:"edit_date,omitempty"`
+	Forwarded    *origin  `json:"forward_origin,omitempty"`
+	MovedTo      int64    `json:"migrate_to_chat_id,omitempty"`
+	MovedFrom    int64    `json:"migrate_from_chat_id,omitempty"`
+
+	Caption         string   `json:"caption,omitempty"`
+	CaptionEntities []entity `json:"caption_entities,omitempty"`
+	Album           string   `json:"media_group_id,omitempty"`
+	Photo           []*file  `json:"photo,omitempty"`
+	Voice           *file    `json:"voice,omitempty"`
+	Document        *file    `json:"document,omitempty"`
 }
 
 func (m *message) place() chat.Place {
@@ -63,8 +93,8 @@ func (m *message) place() chat.Place {
 type post struct {
 	message
 	buttons []chat.Button
-	// update is the id of the update that delivered a person's message.
-	update int64
+	// update is the one that delivered a person's message.
+	update update
 }
 
 type callbackQuery struct {
