@@ -17,6 +17,7 @@ type LaneKind string
 
 // A transaction locks lanes in the order of their ids, so a run's lane comes before its sender's.
 const (
+	DraftLane   LaneKind = "draft"
 	ListenLane  LaneKind = "listen"
 	RunLane     LaneKind = "run"
 	SendLane    LaneKind = "send"
@@ -37,6 +38,8 @@ type Claim struct {
 	fence    int64
 	released bool
 	failures int
+	// pauses counts the failures in a row, those of the database included.
+	pauses int
 }
 
 // Stuck reports that the lane's next piece of work keeps failing although the database
@@ -98,8 +101,8 @@ func (tx *Tx) Hold(claim *Claim) { tx.exec(`SELECT hold_lane($1, $2)`, claim.Lan
 // LockLane keeps the lane's owner from committing until this transaction has.
 func (tx *Tx) LockLane(lane LaneID) { tx.exec(`SELECT FROM lanes WHERE id = $1 FOR UPDATE`, lane) }
 
-// checkClaim fails a transaction that only reads with ErrFenced if the claim is lost.
-func (tx *Tx) checkClaim(claim *Claim) {
+// CheckClaim fails a transaction that only reads with ErrFenced if the claim is lost.
+func (tx *Tx) CheckClaim(claim *Claim) {
 	tx.query(`SELECT hold_lane($1, $2) WHERE NOT EXISTS
 		(SELECT FROM lanes WHERE id = $1 AND fence = $2 AND node_id IS NOT NULL)`, claim.Lane, claim.fence)
 }

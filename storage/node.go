@@ -34,6 +34,7 @@ type Node struct {
 	life     atomic.Pointer[life]
 	river    *river.Client[*sql.Tx]
 	listener *pgxpool.Pool
+	stopped  atomic.Pointer[func(RunID)]
 	ctx      context.Context
 	stop     context.CancelFunc
 	// running counts the heartbeat, the sweeper, and ended lives whose workers have yet to return.
@@ -173,6 +174,7 @@ func (n *Node) sweep(l *life) error {
 	return n.store.Do(l.ctx, func(tx *Tx) error {
 		var abandoned bool
 		tx.query(`SELECT id, fence FROM lanes WHERE node_id = $1`, l.id).Query(tx.startClaims(l))
+		n.noticeStops(tx)
 		const dead = `id <> $1 AND (expires_at < now() OR pg_try_advisory_xact_lock($2, id))`
 		const stranded = `SELECT id, fence FROM lanes l WHERE node_id IS NOT NULL AND NOT EXISTS (SELECT FROM nodes WHERE id = l.node_id)
 			UNION ALL SELECT id, fence FROM lanes WHERE node_id IS NULL AND due_at < now() - interval '2 seconds'`
@@ -186,11 +188,30 @@ func (n *Node) sweep(l *life) error {
 		err := tx.write().Raw(`UPDATE lanes l SET node_id = NULL, due_at = CASE WHEN l.id NOT LIKE 'listen/%' THEN now() END
 			WHERE id = ANY (ARRAY(SELECT id FROM (` + stranded + `) s JOIN lanes free USING (id, fence) FOR UPDATE OF free SKIP LOCKED))
 			RETURNING l.id`).Scan(&lanes).Error
+		tx.doubtSends(lanes)
 		for _, lane := range lanes {
 			if n.workers[lane.kind()] != nil {
 				tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{Lane: lane}})
 			}
 		}
+		return err
+	})
+}
+
+// OnStop has stopped called within a second, and perhaps again, for each run that is cancelled on any node.
+func (n *Node) OnStop(stopped func(RunID)) { n.stopped.Store(&stopped) }
+
+func (n *Node) noticeStops(tx *Tx) {
+	stopped := n.stopped.Load()
+	if stopped == nil {
+		return
+	}
+	tx.query(`SELECT id FROM runs WHERE state = 'cancelled' AND finished_at > now() - $1::interval`, claimLife).Query(func(rows pgx.Rows) error {
+		var run RunID
+		_, err := pgx.ForEachRow(rows, []any{&run}, func() error {
+			(*stopped)(run)
+			return nil
+		})
 		return err
 	})
 }

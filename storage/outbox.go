@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -37,27 +38,42 @@ type Outgoing struct {
 	MessageID string
 	// Superseded says that a later edit of the same message is waiting.
 	Superseded bool
-	PartsSent  int
-	Attempts   int
-	CreatedAt  time.Time
+	// Behind says that an earlier edit of the same message has been set aside, and is waiting.
+	Behind bool
+	// Draft is the lane of the draft that the message takes over from, if any.
+	Draft LaneID
+	// MaybeSent says that an attempt at its next part may have arrived.
+	MaybeSent bool
+	PartsSent int
+	Attempts  int
+	CreatedAt time.Time
+	// queue stays the same when the channel moves.
+	queue LaneID
 }
 
 // Send puts Markdown in the outbox. Messages to one conversation leave in order.
 func (tx *Tx) Send(to Target, markdown string) { tx.Post(to, Content{Markdown: markdown}, 0) }
 
 // Post puts any content in the outbox, as part of a card if one is given.
-func (tx *Tx) Post(to Target, content Content, card CardID) {
-	tx.exec(insertOutgoing, to.lane(), to.Address, to.Direct, to.Thread, to.ReplyTo, content, card, "", "pending")
+func (tx *Tx) Post(to Target, content Content, card CardID) { tx.post(to, content, card, "") }
+
+// SendFinal is Send for the answer that a draft has been leading up to.
+func (tx *Tx) SendFinal(to Target, markdown string, draft LaneID) {
+	tx.post(to, Content{Markdown: markdown}, 0, draft)
+}
+
+func (tx *Tx) post(to Target, content Content, card CardID, draft LaneID) {
+	tx.exec(insertOutgoing, to.lane(), to.Address, to.Direct, to.Thread, to.ReplyTo, content, card, "", "pending", draft)
 	tx.Wake(to.lane())
 }
 
 // AdoptCard records a message that shows a card, so that Redraw reaches it too.
 func (tx *Tx) AdoptCard(at Target, message string, id CardID, view chat.Card) {
-	tx.exec(insertOutgoing, at.lane(), at.Address, at.Direct, at.Thread, "", Content{Card: &view}, id, message, "sent")
+	tx.exec(insertOutgoing, at.lane(), at.Address, at.Direct, at.Thread, "", Content{Card: &view}, id, message, "sent", "")
 }
 
-const insertOutgoing = `INSERT INTO outbox (lane_id, address, direct, thread, reply_to, content, card_id, message_id, state, replaces)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0)`
+const insertOutgoing = `INSERT INTO outbox (lane_id, address, direct, thread, reply_to, content, card_id, message_id, state, draft, replaces)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 0)`
 
 // The content is matched as text because Postgres's JSON operators fail on a document that holds a NUL.
 const cardPosts = `FROM outbox WHERE card_id = $1 AND card_id <> 0 AND replaces = 0 AND state <> 'failed' AND starts_with(content::text, '{"card":')`
@@ -95,15 +111,16 @@ const (
 
 // NextOutgoing returns the message whose turn it is on a lane, or nil.
 func (tx *Tx) NextOutgoing(claim *Claim) (*Outgoing, error) {
-	o, found := &Outgoing{}, false
-	tx.checkClaim(claim)
+	o, found := &Outgoing{queue: claim.Lane}, false
+	tx.CheckClaim(claim)
 	tx.query(`SELECT id, address, direct, thread, reply_to, content, card_id, replaces <> 0,
 			CASE WHEN replaces > 0 THEN (SELECT message_id FROM outbox WHERE id = o.replaces) ELSE '' END,
 			replaces > 0 AND EXISTS (SELECT FROM outbox WHERE card_id = o.card_id AND card_id <> 0 AND replaces = o.replaces AND id > o.id),
-			parts_sent, attempts, created_at
-		FROM (SELECT * `+firstOutgoing+`) o WHERE due_at <= clock_timestamp()`, claim.Lane).
+			replaces > 0 AND EXISTS (SELECT FROM outbox WHERE card_id = o.card_id AND card_id <> 0 AND replaces = o.replaces AND id < o.id AND state = 'pending'),
+			draft, maybe_sent OR $2, parts_sent, attempts, created_at
+		FROM (SELECT * `+firstOutgoing+`) o WHERE due_at <= clock_timestamp()`, claim.Lane, claim.pauses > 0).
 		QueryRow(optional(&found, &o.ID, &o.Address, &o.Direct, &o.Thread, &o.ReplyTo, &o.Content, &o.CardID, &o.Edit,
-			&o.MessageID, &o.Superseded, &o.PartsSent, &o.Attempts, &o.CreatedAt))
+			&o.MessageID, &o.Superseded, &o.Behind, &o.Draft, &o.MaybeSent, &o.PartsSent, &o.Attempts, &o.CreatedAt))
 	if err := tx.Flush(); err != nil || !found {
 		return nil, err
 	}
@@ -112,7 +129,7 @@ func (tx *Tx) NextOutgoing(claim *Claim) (*Outgoing, error) {
 
 // SentPart records how many parts of a long message have gone.
 func (tx *Tx) SentPart(o *Outgoing) {
-	tx.exec(`UPDATE outbox SET parts_sent = $2 WHERE id = $1`, o.ID, o.PartsSent)
+	tx.exec(`UPDATE outbox SET parts_sent = $2, maybe_sent = false WHERE id = $1`, o.ID, o.PartsSent)
 }
 
 // Sent records that all of a message has gone.
@@ -122,13 +139,41 @@ func (tx *Tx) Sent(o *Outgoing) {
 
 // SendLater holds back a message, and those behind it, after a failed attempt.
 func (tx *Tx) SendLater(o *Outgoing, wait time.Duration, cause error) {
-	tx.exec(`UPDATE outbox SET attempts = attempts + 1, due_at = now() + $2::interval, error = $3 WHERE id = $1`, o.ID, wait, Clean(cause.Error()))
-	tx.wakeAt(o.lane(), time.Now().Add(wait))
+	tx.exec(`UPDATE outbox SET attempts = attempts + 1, due_at = now() + $2::interval, error = $3, maybe_sent = $4 WHERE id = $1`,
+		o.ID, wait, Clean(cause.Error()), o.MaybeSent)
+	tx.wakeAt(o.queue, time.Now().Add(wait))
+}
+
+// doubtSends marks what waits on lanes whose owner has vanished, perhaps in the middle of a send.
+func (tx *Tx) doubtSends(lanes []LaneID) {
+	tx.exec(`UPDATE outbox SET maybe_sent = true WHERE lane_id = ANY ($1::text[]) AND state = 'pending'`, lanes)
+}
+
+const asideSuffix = "/edits"
+
+// Aside reports whether SetAside has moved the message.
+func (o *Outgoing) Aside() bool { return strings.HasSuffix(string(o.queue), asideSuffix) }
+
+// SetAside moves an edit to a lane where it holds up no new message.
+func (tx *Tx) SetAside(o *Outgoing, wait time.Duration) {
+	tx.exec(`UPDATE outbox SET lane_id = $2, due_at = now() + $3::interval WHERE id = $1`, o.ID, o.queue+asideSuffix, wait)
+	tx.Wake(o.queue + asideSuffix)
+	if wait > 0 {
+		tx.wakeAt(o.queue+asideSuffix, time.Now().Add(wait))
+	}
+}
+
+// Outdated reports whether, since a message was read, its channel has moved or a later edit has come.
+func (tx *Tx) Outdated(o *Outgoing) (outdated bool, err error) {
+	tx.query(`SELECT address <> $2 OR replaces > 0 AND EXISTS (SELECT FROM outbox WHERE card_id = o.card_id AND card_id <> 0 AND replaces = o.replaces AND id > o.id)
+		FROM outbox o WHERE id = $1`, o.ID, o.Address).QueryRow(into(&outdated))
+	err = tx.Flush()
+	return outdated, err
 }
 
 // SendFailed gives a message up. A card whose attachment is given up is not shown there without it.
 func (tx *Tx) SendFailed(o *Outgoing, cause error) {
 	tx.exec(`UPDATE outbox SET state = 'failed', error = $2
 		WHERE lane_id = $3 AND state = 'pending' AND (id = $1 OR card_id = $4 AND card_id <> 0 AND NOT $5)`,
-		o.ID, Clean(cause.Error()), o.lane(), o.CardID, o.Edit)
+		o.ID, Clean(cause.Error()), o.queue, o.CardID, o.Edit)
 }

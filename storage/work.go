@@ -33,19 +33,32 @@ func (l *life) start(claim Claim) {
 }
 
 func (l *life) work(worker Worker, claim Claim) {
-	for pauses := 0; !claim.released; {
+	for !claim.released {
 		err := recovered(func() error { return worker(l.ctx, &claim) })
 		if errors.Is(err, ErrFenced) || l.ctx.Err() != nil {
 			return
 		}
 		if err == nil {
-			claim.failures, pauses = 0, 0
+			claim.failures, claim.pauses = 0, 0
 			continue
 		}
 		slog.Warn("work failed and will be tried again", "lane", claim.Lane, "error", err)
-		Pause(l.ctx, 100*time.Millisecond<<min(pauses, 6))
-		if pauses++; !unavailable(err) {
+		Pause(l.ctx, backoff(claim.pauses))
+		if claim.pauses++; !unavailable(err) {
 			claim.failures++
+		}
+	}
+}
+
+func backoff(pauses int) time.Duration { return 100 * time.Millisecond << min(pauses, 6) }
+
+// Record is Do for noting what has already happened outside, so work must be harmless to commit twice. It tries
+// once even if ctx has ended, a few times more after a failure, and for as long as the database is away.
+func (s *Store) Record(ctx context.Context, work func(tx *Tx) error) error {
+	for pauses := 0; ; pauses++ {
+		err := s.Do(context.WithoutCancel(ctx), work)
+		if err == nil || errors.Is(err, ErrFenced) || pauses >= 3 && !unavailable(err) || !Pause(ctx, backoff(pauses)) {
+			return err
 		}
 	}
 }

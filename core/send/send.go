@@ -1,4 +1,5 @@
 // Package send empties the outbox: in order within a conversation, at the platform's pace, with retries.
+// With what is left of that pace it shows the progress of runs.
 package send
 
 import (
@@ -6,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strconv"
+	"sync"
 	"time"
 
 	"deputy/core/approve"
@@ -22,12 +23,18 @@ const (
 	patience = 24 * time.Hour
 )
 
-var errStuck = fmt.Errorf("%w: it keeps failing inside the gateway", chat.ErrUndeliverable)
+var (
+	errStuck    = fmt.Errorf("%w: it keeps failing inside the gateway", chat.ErrUndeliverable)
+	errOutdated = errors.New("the message must be read again")
+	errNoRoom   = errors.New("the edit would have to wait")
+)
 
-// Sender serves all platforms.
+// Sender serves all platforms. A process has one, which works on its send lanes and its draft lanes.
 type Sender struct {
-	host  *host.Host
-	pacer pacer
+	host   *host.Host
+	pacer  pacer
+	shows  sync.Map // a draft's storage.LaneID to its *show
+	crowds sync.Map // chat.Connection to *crowd
 }
 
 // New returns a sender.
@@ -35,107 +42,79 @@ func New(h *host.Host) *Sender { return &Sender{host: h} }
 
 // Work is the storage.Worker of send lanes: it sends the lane's next message.
 func (s *Sender) Work(ctx context.Context, claim *storage.Claim) error {
-	store := s.host.Store
-	o, err := storage.Get(ctx, store, func(tx *storage.Tx) (*storage.Outgoing, error) { return tx.NextOutgoing(claim) })
+	o, err := storage.Get(ctx, s.host.Store, func(tx *storage.Tx) (*storage.Outgoing, error) { return tx.NextOutgoing(claim) })
 	if err != nil {
 		return err
 	}
+	d := &delivery{Sender: s, claim: claim, o: o}
 	var failure error
 	if o != nil && claim.Stuck() {
 		failure = errStuck
 	} else if o != nil {
-		failure = s.deliver(ctx, claim, o)
+		if d.draft = s.show(o.Draft); d.draft != nil {
+			defer d.draft.dismiss()
+		}
+		failure = d.deliver(ctx)
 	}
 	if errors.Is(failure, storage.ErrFenced) || failure != nil && ctx.Err() != nil {
 		return failure
 	}
-	// What has gone is recorded even while the node stops, or the next start would send it again.
-	return store.Do(context.WithoutCancel(ctx), func(tx *storage.Tx) (err error) {
-		hopeless := failure != nil && (errors.Is(failure, chat.ErrUndeliverable) || errors.Is(failure, chat.ErrMarkup) || time.Since(o.CreatedAt) > patience)
-		if hopeless {
-			tx.LockLaneOf(o.CardID)
-		}
-		tx.Hold(claim)
-		switch {
-		case o == nil:
-		case failure == nil:
-			tx.Sent(o)
-		case hopeless:
-			tx.AfterCommit(func() { slog.Warn("a message could not be delivered", "channel", o.Address, "error", failure) })
-			if tx.SendFailed(o, failure); o.CardID != 0 {
-				err = approve.Undeliverable(tx, o.CardID)
-			}
-		default:
-			tx.SendLater(o, pause(o, failure), failure)
-		}
+	return s.host.Store.Record(ctx, func(tx *storage.Tx) error {
+		err := d.settle(tx, failure)
 		tx.Release(claim)
 		return err
 	})
 }
 
-func pause(o *storage.Outgoing, failure error) time.Duration {
-	var limited *chat.RateLimitedError
-	if errors.As(failure, &limited) && limited.RetryAfter > 0 {
-		return limited.RetryAfter
+// settle records how a delivery ended.
+func (d *delivery) settle(tx *storage.Tx, failure error) error {
+	o := d.o
+	hopeless := failure != nil && (refused(failure) || time.Since(o.CreatedAt) > patience)
+	if hopeless {
+		tx.LockLaneOf(o.CardID)
 	}
-	slog.Warn("a message will be sent again", "channel", o.Address, "error", failure)
-	return min(500*time.Millisecond<<min(o.Attempts, 10), longestPause)
-}
-
-func (s *Sender) deliver(ctx context.Context, claim *storage.Claim, o *storage.Outgoing) error {
-	if o.Edit && (o.Superseded || o.MessageID == "") {
-		return nil
-	}
-	name, channel := o.Address.Split()
-	connection, ok := s.host.Setup().Connections[name]
-	if !ok {
-		return fmt.Errorf("%s is not among this node's platforms", name)
-	}
-	message := chat.Outgoing{Place: chat.Place{Channel: channel, Thread: o.Thread}, ReplyTo: o.ReplyTo, Card: o.Content.Card, File: o.Content.File}
-	if message.Card != nil || message.File != nil {
-		return s.attempt(ctx, connection, o, message)
-	}
-	parts := connection.Render(o.Content.Markdown)
-	for o.PartsSent < len(parts) {
-		message.Part = &parts[o.PartsSent]
-		if o.PartsSent > 0 {
-			message.ReplyTo = ""
-		}
-		err := s.attempt(ctx, connection, o, message)
-		if errors.Is(err, chat.ErrMarkup) {
-			message.Part = &chat.Part{Plain: message.Part.Plain}
-			err = s.attempt(ctx, connection, o, message)
-		}
-		if err != nil {
+	d.hold(tx)
+	switch {
+	case o == nil, errors.Is(failure, errOutdated):
+	case failure == nil:
+		tx.Sent(o)
+	case errors.Is(failure, errNoRoom):
+		tx.SetAside(o, 0)
+	case hopeless:
+		if outdated, err := tx.Outdated(o); err != nil || outdated {
 			return err
 		}
-		if o.PartsSent++; o.PartsSent == len(parts) {
-			break
+		tx.AfterCommit(func() { slog.Warn("a message could not be delivered", "channel", o.Address, "error", failure) })
+		if tx.SendFailed(o, failure); o.CardID != 0 {
+			return approve.Undeliverable(tx, o.CardID)
 		}
-		err = s.host.Store.Do(context.WithoutCancel(ctx), func(tx *storage.Tx) error {
-			tx.Hold(claim)
-			tx.SentPart(o)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
+	case o.Edit && !o.Aside():
+		tx.SetAside(o, pause(o.Target, o.Attempts, failure))
+	default:
+		tx.SendLater(o, pause(o.Target, o.Attempts, failure), failure)
 	}
 	return nil
 }
 
-// attempt makes one call to the platform, when its pace allows.
-func (s *Sender) attempt(ctx context.Context, connection host.Connection, o *storage.Outgoing, message chat.Outgoing) (err error) {
-	if err := s.pacer.wait(ctx, connection, o.Target, o.Edit); err != nil {
-		return err
+// refused reports that the platform did not take a message, and never will.
+func refused(err error) bool {
+	return errors.Is(err, chat.ErrUndeliverable) || errors.Is(err, chat.ErrMarkup)
+}
+
+func pause(to storage.Target, attempts int, failure error) time.Duration {
+	if limited, ok := errors.AsType[*chat.RateLimitedError](failure); ok && limited.RetryAfter > 0 {
+		return limited.RetryAfter
 	}
-	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
-	defer cancel()
-	// The time keeps keys apart when two databases have used one bot account.
-	message.Key = strconv.FormatInt(o.CreatedAt.Unix(), 36) + "-" + strconv.FormatInt(o.ID, 36) + "-" + strconv.Itoa(o.PartsSent)
-	if o.Edit {
-		return connection.Edit(ctx, o.MessageID, message)
+	slog.Warn("a call to a platform will be made again", "channel", to.Address, "error", failure)
+	return min(500*time.Millisecond<<min(attempts, 10), longestPause)
+}
+
+// reach returns the connection that a target is on, and its place there.
+func (s *Sender) reach(to storage.Target) (host.Connection, chat.Place, error) {
+	name, channel := to.Address.Split()
+	connection, ok := s.host.Setup().Connections[name]
+	if !ok {
+		return connection, chat.Place{}, fmt.Errorf("%s is not among this node's platforms", name)
 	}
-	o.MessageID, err = connection.Send(ctx, message)
-	return err
+	return connection, chat.Place{Channel: channel, Thread: to.Thread}, nil
 }

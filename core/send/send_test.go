@@ -94,7 +94,7 @@ func TestPacingHoldsToTheChannelsRateAndTheConnections(t *testing.T) {
 			pacing bool
 			second time.Duration
 		}{{"slack:A", true, 0}, {"slack:A", true, 0}, {"slack:B", true, 0}, {"slack:B", true, 1}, {"slack:A", false, 1}, {"slack:A", true, 3}} {
-			err := p.wait(t.Context(), host.Connection{Adapter: &platform{}, Pacing: step.pacing}, storage.Target{Address: step.to}, false)
+			err := p.wait(t.Context(), budgets(host.Connection{Adapter: &platform{}, Pacing: step.pacing}, storage.Target{Address: step.to}, posting))
 			if at := time.Since(began).Round(time.Millisecond); err != nil || at != step.second*time.Second {
 				t.Errorf("send %d went at %s (%v), want second %d", i, at, err, step.second)
 			}

@@ -209,6 +209,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_queued ON runs (lane_id, id) WHERE state IN ('pending', 'running', 'retrying');
 CREATE INDEX runs_waiting ON runs (lane_id, due_at) WHERE state = 'waiting';
 CREATE INDEX runs_finished ON runs (conversation_id, finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX runs_cancelled ON runs (finished_at) WHERE state = 'cancelled';
 CREATE INDEX runs_local ON runs (channel_id) WHERE local_only;
 
 CREATE TABLE steps (
@@ -255,7 +256,9 @@ CREATE TABLE calls (
     tool        text    NOT NULL,
     arguments   text    NOT NULL,
     state       text    NOT NULL,
-    result      json
+    result      json,
+    outside     text    NOT NULL DEFAULT '', -- these two label the result
+    local_only  boolean NOT NULL DEFAULT false
 );
 CREATE INDEX calls_run ON calls (run_id, id);
 
@@ -303,6 +306,8 @@ CREATE TABLE outbox (
     replaces   bigint  NOT NULL, -- for an edit, the row that sent its message
     message_id text    NOT NULL, -- the platform's
     state      text    NOT NULL DEFAULT 'pending',
+    draft      text    NOT NULL DEFAULT '', -- the lane of the draft that it takes over from
+    maybe_sent boolean NOT NULL DEFAULT false, -- its next part may have arrived already
     parts_sent integer NOT NULL DEFAULT 0,
     attempts   integer NOT NULL DEFAULT 0,
     error      text    NOT NULL DEFAULT '',
@@ -311,6 +316,21 @@ CREATE TABLE outbox (
 );
 CREATE INDEX outbox_pending ON outbox (lane_id, id) WHERE state = 'pending';
 CREATE INDEX outbox_card ON outbox (card_id) WHERE card_id <> 0;
+
+-- What a run's progress may have left on a platform, until that is cleared away.
+CREATE TABLE drafts (
+    lane_id    text COLLATE "C" PRIMARY KEY,
+    key        text    NOT NULL,
+    address    text    NOT NULL,
+    direct     boolean NOT NULL,
+    thread     text    NOT NULL,
+    reply_to   text    NOT NULL,
+    sign       boolean NOT NULL,
+    posting    boolean NOT NULL,
+    message_id text    NOT NULL,
+    attempts   integer NOT NULL DEFAULT 0,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
 
 -- digest is SHA-256 of salt and payload, so that a chain over digests outlives an erased payload.
 CREATE TABLE audit (
