@@ -62,6 +62,8 @@ func TestBadOptions(t *testing.T) {
 		{Token: "1:hunter2\n"},
 		{Token: "bot1:hunter2"},
 		{Token: "1:hunter2", APIURL: "localhost:8081"},
+		{Token: "1:hunter2", WebhookURL: "http://localhost/platforms/telegram"},
+		{Token: "1:hunter2", WebhookURL: "/platforms/telegram"},
 		{Token: "1:hunter2", Proxy: "ftp://me:hunter2@localhost"},
 	} {
 		if _, err := telegram.New(options); !errors.Is(err, chat.ErrMisconfigured) || strings.Contains(err.Error(), "hunter2") {

@@ -71,12 +71,17 @@ func TestTranslation(t *testing.T) {
 		"misleading label":       {`"text":"pair Kim","entities":[{"type":"text_mention","offset":5,"length":3,"user":` + ben + `}]`, heard{Text: "pair @Ben Li", Mentions: onlyBen}},
 		"hidden link":            {`"text":"this","entities":[{"type":"text_link","offset":0,"length":4,"url":"https://example.com"}]`, heard{Text: "this (https://example.com)"}},
 		"entity out of range":    {`"text":"hi","entities":[` + mark("mention", 1, 9) + `,` + mark("mention", -1, 2) + `]`, heard{Text: "hi"}},
-		"caption":                {`"document":{"file_name":"a.pdf"},"caption":"🙂 read @deputy_test_bot","caption_entities":[` + mark("mention", 8, 16) + `]`, heard{Text: "🙂 read\n[attachment: a.pdf]", Addressed: true}},
-		"photo":                  {`"photo":[{}]`, heard{Text: "[attachment: photo]"}},
+		"caption":                {`"document":{"file_name":"a.pdf"},"caption":"🙂 read @deputy_test_bot","caption_entities":[` + mark("mention", 8, 16) + `]`, heard{Text: "🙂 read", Addressed: true}},
+		"sticker":                {`"sticker":{"emoji":"👍"}`, heard{Text: "👍"}},
+		"location":               {`"location":{"latitude":52.5,"longitude":-0.00001}`, heard{Text: "[location: 52.500000, -0.000010]"}},
+		"venue":                  {`"location":{"latitude":1,"longitude":2},"venue":{"title":"Cafe","address":"1 Main St"}`, heard{Text: "[location: Cafe, 1 Main St (1.000000, 2.000000)]"}},
+		"contact":                {`"contact":{"first_name":"Kim","phone_number":"+1555"}`, heard{Text: "[contact: Kim, +1555]"}},
+		"poll":                   {`"poll":{"question":"Lunch?","options":[{"text":"Yes"},{"text":"No"}]}`, heard{Text: "[poll: Lunch?]\n- Yes\n- No"}},
+		"forwarded mention":      {`"forward_origin":{},"text":"@deputy_test_bot","entities":[` + mark("mention", 0, 16) + `]`, heard{Text: "@deputy_test_bot"}},
 		"bare command":           {`"text":"/enable","entities":[` + mark("bot_command", 0, 7) + `]`, heard{Text: "/enable", Addressed: true}},
 		"command in a sentence":  {`"text":"try /new","entities":[` + mark("bot_command", 4, 4) + `]`, heard{Text: "try /new"}},
 		"another bot's command":  {`"text":"/new@otherbot","entities":[` + mark("bot_command", 0, 13) + `],"reply_to_message":{` + me + `}`, heard{Text: "/new@otherbot"}},
-		"forwarded command":      {`"forward_origin":{"type":"user"},"text":"/new","entities":[` + mark("bot_command", 0, 4) + `]`, heard{Text: "[forwarded] /new"}},
+		"forwarded command":      {`"forward_origin":{"type":"user"},"text":"/new","entities":[` + mark("bot_command", 0, 4) + `]`, heard{Text: "/new"}},
 		"reply to the bot":       {`"text":"yes","message_thread_id":4,"reply_to_message":{"message_id":4,` + me + `}`, heard{Text: "yes", Addressed: true}},
 		"reply in a topic":       {`"text":"yes","message_thread_id":4,"is_topic_message":true,"reply_to_message":{"message_id":5,"from":` + ben + `}`, heard{Text: "yes", Thread: "4", Mentions: onlyBen}},
 		"the bot's topic":        {`"text":"yes","message_thread_id":4,"is_topic_message":true,"reply_to_message":{"message_id":4,` + me + `}`, heard{Text: "yes", Thread: "4"}},
@@ -90,8 +95,8 @@ func TestTranslation(t *testing.T) {
 			if got := (heard{m.Text, m.Place.Thread, m.Addressed, m.Mentions}); !reflect.DeepEqual(got, c.want) {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
-			if !strings.HasPrefix(m.Key, fmt.Sprint(telegramtest.BotID, ":")) {
-				t.Errorf("the key %q lacks the bot's id", m.Key)
+			if want := fmt.Sprint(telegramtest.BotID, ":-7:9"); m.Key != want {
+				t.Errorf("Key = %q, want %q", m.Key, want)
 			}
 		})
 	}
@@ -112,7 +117,7 @@ func TestBatchKeepsOrderAndIsConfirmedLast(t *testing.T) {
 	card := send(t, server, adapter, chat.Outgoing{Place: dm, Card: &chat.Card{Title: "Sure?", Buttons: []chat.Button{{ID: "yes", Label: "Yes"}}}})
 	say := func(text string) { server.Say(chattest.Speech{From: ana, Place: dm, Text: text}) }
 	say("a")
-	server.Push("edited_message", `{"message_id":1,"from":{"id":1},"text":"edited"}`)
+	server.Push("edited_message", `{"message_id":1,"from":{"id":1},"text":"E"}`)
 	server.Push("message", `{"message_id":2,"from":{"id":1},"new_chat_title":"service"}`)
 	say("b")
 	server.Click(ana, card, "Yes")
@@ -147,7 +152,7 @@ func TestBatchKeepsOrderAndIsConfirmedLast(t *testing.T) {
 		}
 		clickErr = nil
 	}
-	if want := []string{"ab7", "yes", "ab7", "yes", "c7", "d1"}; !slices.Equal(calls, want) {
+	if want := []string{"aEb7", "yes", "aEb7", "yes", "c7", "d1"}; !slices.Equal(calls, want) {
 		t.Errorf("got %q, want %q", calls, want)
 	}
 	if notes := server.Log().All()[1:]; len(notes) != 1 || notes[0].PrivateTo != ana.ID || !strings.HasSuffix(notes[0].Text, "🙂…") {
@@ -174,14 +179,16 @@ func TestMenuDoesNotDelayPolling(t *testing.T) {
 	}))
 	t.Cleanup(slow.Close)
 	adapter := connect(t, telegram.Options{Token: server.Tokens()["token"], APIURL: slow.URL, Commands: []chat.Command{
-		{Name: "remember", Arguments: "TEXT", Description: "Keep a note"}, {Name: "not-listable"}, {Name: "new"},
+		{Name: "remember", Arguments: "TEXT", Description: "Keep a note", Translations: map[string]string{"zh": "记一条笔记"}}, {Name: "not-listable"}, {Name: "new"},
 	}})
 	ana := server.User("ana")
 	server.Say(chattest.Speech{From: ana, Place: server.DM(ana), Text: "hi"})
 	err = adapter.Listen(ctx, inbox{receive: func([]chat.Message) error { close(heard); return errEnough }})
-	want := []chat.Command{{Name: "remember", Description: "TEXT – Keep a note"}, {Name: "new", Description: "new"}}
-	if got := server.Commands(); !errors.Is(err, errEnough) || !slices.Equal(got, want) {
-		t.Errorf("got %+v and %v, want %+v", got, err, want)
+	for language, description := range map[string]string{"": "TEXT – Keep a note", "zh": "TEXT – 记一条笔记"} {
+		want := []chat.Command{{Name: "remember", Description: description}, {Name: "new", Description: "new"}}
+		if got := server.Commands(language); !errors.Is(err, errEnough) || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v and %v, want %+v", got, err, want)
+		}
 	}
 }
 
@@ -195,15 +202,6 @@ func TestListenSaysWhatIsWrong(t *testing.T) {
 	t.Run("wrong token", func(t *testing.T) {
 		server, _ := open(t)
 		check(t, connect(t, telegram.Options{Token: "1:wrong", APIURL: server.URL()}).Listen(patient(t), inbox{}), true, "@BotFather")
-	})
-	t.Run("webhook", func(t *testing.T) {
-		server, adapter := open(t)
-		response, err := http.PostForm(server.URL()+"/bot"+server.Tokens()["token"]+"/setWebhook", url.Values{"url": {server.URL()}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		response.Body.Close()
-		check(t, adapter.Listen(patient(t), inbox{}), true, "deleteWebhook")
 	})
 	t.Run("second poller", func(t *testing.T) {
 		_, adapter := open(t)

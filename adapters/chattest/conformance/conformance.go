@@ -1,5 +1,6 @@
 // Package conformance is the suite that every platform adapter passes through its fake server.
-// It assumes only what package chat promises and what the real platforms have in common.
+// It assumes only what package chat promises and what the real platforms have in common,
+// and skips the cases that need an ability which the adapter lacks.
 package conformance
 
 import (
@@ -31,6 +32,16 @@ func Run(t *testing.T, open func(t *testing.T) (chattest.Server, chat.Adapter)) 
 		"Redelivery":          redelivery,
 		"FailingInbox":        failingInbox,
 		"Reconnect":           reconnect,
+		"Edited":              edited,
+		"Deleted":             deleted,
+		"Quote":               quote,
+		"Forward":             forward,
+		"FilesIn":             filesIn,
+		"VoiceNote":           voiceNote,
+		"Working":             working,
+		"DeleteOwn":           deleteOwn,
+		"Stream":              stream,
+		"MaybeSent":           maybeSent,
 		"Click":               click,
 		"HostileCard":         hostileCard,
 		"LargestCards":        largestCards,
