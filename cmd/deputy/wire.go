@@ -91,15 +91,17 @@ func (w *wiring) adapter(name chat.Connection, p config.Platform) (chat.Adapter,
 	if connection, ok := w.setup.Connections[name]; ok && before == p {
 		return connection.Adapter, nil
 	}
-	return newAdapter(p)
+	return newAdapter(name, p)
 }
 
-func newAdapter(p config.Platform) (chat.Adapter, error) {
+func newAdapter(name chat.Connection, p config.Platform) (chat.Adapter, error) {
 	switch p.Type {
 	case chat.Slack:
 		return slack.New(slack.Options{BotToken: p.BotToken, AppToken: p.AppToken, APIURL: p.APIURL, Proxy: p.Proxy})
 	case chat.Telegram:
-		return telegram.New(telegram.Options{Token: p.Token, APIURL: p.APIURL, Proxy: p.Proxy, Commands: command.Menu()})
+		return telegram.New(telegram.Options{
+			Token: p.Token, WebhookURL: p.WebhookURL, Connection: name, APIURL: p.APIURL, Proxy: p.Proxy, Commands: command.Menu(),
+		})
 	case chat.Discord:
 		return discord.New(discord.Options{Token: p.Token, APIURL: p.APIURL, Proxy: p.Proxy, Commands: command.Menu()})
 	default:

@@ -71,7 +71,7 @@ func (l *loader) platform(n *node) Platform {
 			l.fault(n.line, "%s has no app_token; add that key for Socket Mode, or signing_secret for events over HTTP", n.label())
 		}
 	case chat.Telegram:
-		known["webhook_url"] = l.needsListen(secret(l, &p.WebhookURL, webhookURL(n.key)))
+		known["webhook_url"] = l.needsListen(secret(l, &p.WebhookURL, webhookURL(n.key, n.get("api_url") != nil)))
 		fallthrough
 	case chat.Discord:
 		known["token"] = secret(l, &p.Token, filled)
@@ -89,11 +89,12 @@ func (l *loader) needsListen(read func(*node)) func(*node) {
 	}
 }
 
-func webhookURL(name string) format[string] {
+// webhookURL takes plain HTTP only with a Bot API server of one's own.
+func webhookURL(name string, ownServer bool) format[string] {
 	return func(text string) (string, error) {
 		text = strings.TrimSpace(text)
 		switch u, err := url.Parse(text); {
-		case err != nil || u.Hostname() == "" || u.Scheme != "https":
+		case err != nil || u.Hostname() == "" || u.Scheme != "https" && (u.Scheme != "http" || !ownServer):
 			return "", errors.New("is not an https address, and Telegram posts to no other; write https://HOST" + EventsPath + name)
 		case !strings.HasSuffix(u.Path, EventsPath+name):
 			return "", fmt.Errorf("does not lead to this entry; end it with %s%s", EventsPath, name)
