@@ -26,6 +26,8 @@ const callTimeout = 2 * time.Minute
 type Options struct {
 	// BotToken (xoxb-) calls the Web API, and AppToken (xapp-) opens the socket.
 	BotToken, AppToken string
+	// SigningSecret has Slack post events to Handler instead. AppToken is then not used.
+	SigningSecret string
 	// APIURL is the root of the Web API. Empty means https://slack.com/api/.
 	APIURL string
 	// Proxy is an HTTP or SOCKS5 proxy. Empty follows the environment.

@@ -38,6 +38,15 @@ var methods = map[string]method{
 	"conversations.open":           {serve: (*Server).openDM, scope: "im:write"},
 	"chat.postMessage":             {serve: (*Server).postMessage, scope: "chat:write", limited: true},
 	"chat.update":                  {serve: (*Server).update, scope: "chat:write", limited: true},
+	"conversations.history":        {serve: (*Server).history},
+	"conversations.replies":        {serve: (*Server).replies},
+	"reactions.add":                {serve: (*Server).addReaction, scope: "reactions:write"},
+	"reactions.remove":             {serve: (*Server).removeReaction, scope: "reactions:write"},
+	"files.info":                   {serve: (*Server).fileInfo, scope: "files:read"},
+	"chat.delete":                  {serve: (*Server).deleteMessage, scope: "chat:write"},
+	"chat.startStream":             {serve: (*Server).startStream, scope: "chat:write"},
+	"chat.appendStream":            {serve: (*Server).appendStream, scope: "chat:write"},
+	"chat.stopStream":              {serve: (*Server).stopStream, scope: "chat:write"},
 	"chat.postEphemeral":           {serve: (*Server).postEphemeral, scope: "chat:write"},
 	"files.getUploadURLExternal":   {serve: (*Server).startUpload, scope: "files:write", limited: true},
 	"files.completeUploadExternal": {serve: (*Server).completeUpload, scope: "files:write"},
@@ -91,6 +100,10 @@ func (s *Server) call(name, token string, form url.Values, header http.Header) (
 		return nil, &refusal{Code: "missing_scope", Needed: m.scope}
 	case s.faults[name] != "":
 		return nil, refuse(s.faults[name])
+	case s.throttled[name]:
+		delete(s.throttled, name)
+		header.Set("Retry-After", "1")
+		return nil, refuse("ratelimited")
 	case m.limited && s.retryAfter != nil:
 		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(s.retryAfter.Seconds()))))
 		s.retryAfter = nil

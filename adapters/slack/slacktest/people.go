@@ -2,6 +2,7 @@ package slacktest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,66 +12,14 @@ import (
 	"deputy/core/chat"
 )
 
-// message is a posted message, a person's or the bot's.
-type message struct {
-	ts      string
-	channel *channel
-	root    *message // nil at the top level
-	replied bool
-	from    chat.User
-	text    string
-	files   []string
-	// callbacks are the events that it caused, and pinged are those whom it has notified.
-	callbacks []object
-	pinged    []string
-}
-
-func (m *message) place() chat.Place {
-	if m.root == nil {
-		return chat.Place{Channel: m.channel.id}
-	}
-	return chat.Place{Channel: m.channel.id, Thread: m.root.ts}
-}
-
-// event is the message as the Events API writes it.
-type event struct {
-	Type        string   `json:"type"`
-	Subtype     string   `json:"subtype,omitempty"`
-	Channel     string   `json:"channel"`
-	ChannelType string   `json:"channel_type,omitempty"`
-	TS          string   `json:"ts"`
-	Thread      string   `json:"thread_ts,omitempty"`
-	ParentUser  string   `json:"parent_user_id,omitempty"`
-	User        string   `json:"user,omitempty"`
-	BotID       string   `json:"bot_id,omitempty"`
-	Text        string   `json:"text"`
-	Files       []object `json:"files,omitempty"`
-	Edited      object   `json:"edited,omitempty"`
-	Message     *event   `json:"message,omitempty"`
-}
-
-func (m *message) event() event {
-	e := event{Type: "message", Channel: m.channel.id, TS: m.ts, User: m.from.ID, Text: m.text}
-	e.ChannelType = strings.TrimSuffix(string(m.channel.kind), "s")
-	if m.from.Bot {
-		e.BotID = "B" + m.from.ID[1:]
-	}
-	if m.root != nil {
-		e.Thread, e.ParentUser = m.root.ts, m.root.from.ID
-	}
-	for _, name := range m.files {
-		e.Subtype, e.Files = "file_share", append(e.Files, object{"name": name})
-	}
-	return e
-}
-
 // Say posts a message with its links and mentions encoded as Slack does it. Text that starts with a
 // slash and is no Command goes as if typed after a space, since Slack's client would catch it.
 // A Command goes as a subcommand of /deputy, which knows of no threads.
-func (s *Server) Say(speech chattest.Speech) chattest.Said { return s.Share(speech) }
+// Slack has no replies but threads, so ReplyTo shares that message with Text as the comment.
+func (s *Server) Say(speech chattest.Speech) chattest.Said { return s.Alert(speech, "", "") }
 
-// Share is Say with files of these names attached.
-func (s *Server) Share(speech chattest.Speech, files ...string) chattest.Said {
+// Alert is Say with blocks and attachments, each given as a JSON array or empty.
+func (s *Server) Alert(speech chattest.Speech, blocks, attachments string) chattest.Said {
 	defer s.lock()()
 	c := s.channels[speech.Place.Channel]
 	if c == nil {
@@ -80,13 +29,26 @@ func (s *Server) Share(speech chattest.Speech, files ...string) chattest.Said {
 		s.command(c, speech)
 		return chattest.Said{Answer: chat.Place{Channel: c.id}}
 	}
-	m := &message{channel: c, root: s.messages[speech.Place.Thread], from: speech.From, text: encode(speech), files: files}
-	s.post(m)
-	said := chattest.Said{ID: m.ts, Answer: m.place()}
-	if m.root == nil && c.kind != DM {
-		said.Answer.Thread = m.ts
+	m := &message{
+		channel: c, root: s.messages[speech.Place.Thread], from: speech.From, blocks: []byte(blocks), attachments: []byte(attachments),
 	}
-	return said
+	for _, file := range speech.Files {
+		m.files = append(m.files, s.store(file))
+	}
+	if speech.Forwarded {
+		m.attachments = share(&message{from: chat.User{ID: "U0STRANGER"}, text: encode(chattest.Speech{Text: speech.Text}), files: m.files})
+		speech.Text, m.files = "", nil
+	} else if quoted := s.messages[speech.ReplyTo]; quoted != nil {
+		m.attachments = share(quoted)
+	}
+	m.text = encode(speech)
+	s.post(m)
+	return chattest.Said{ID: m.ts, Answer: m.answer()}
+}
+
+func share(m *message) json.RawMessage {
+	attachments, _ := json.Marshal([]object{{"is_share": true, "is_msg_unfurl": true, "author_id": m.from.ID, "text": m.text, "files": m.files}})
+	return attachments
 }
 
 // Thread has a user post a message, and returns the thread under it.
@@ -95,12 +57,32 @@ func (s *Server) Thread(group chat.Place, by chat.User) chat.Place {
 	return chat.Place{Channel: group.Channel, Thread: root.ID}
 }
 
-// Edit has the author change a message to the text and mentions of speech.
-func (s *Server) Edit(said chattest.Said, speech chattest.Speech) {
+// Revise has the author change a message to the text and mentions of speech.
+func (s *Server) Revise(said chattest.Said, speech chattest.Speech) {
 	defer s.lock()()
 	m := s.messages[said.ID]
 	m.text = encode(speech)
 	s.changed(m)
+}
+
+// Retract has the author delete a message.
+func (s *Server) Retract(said chattest.Said) bool {
+	defer s.lock()()
+	s.remove(s.messages[said.ID])
+	return true
+}
+
+// Move gives a channel a new id, as sharing a private channel with another workspace does.
+func (s *Server) Move(place chat.Place) chat.Place {
+	defer s.lock()()
+	c := s.channels[place.Channel]
+	delete(s.channels, c.id)
+	c.id = s.newID("C")
+	s.channels[c.id] = c
+	if s.subscribed("channel_id_changed", "groups:read") {
+		s.emit(s.callback(object{"type": "channel_id_changed", "old_channel_id": place.Channel, "new_channel_id": c.id}), 0)
+	}
+	return chat.Place{Channel: c.id}
 }
 
 // Redeliver repeats the events that a message caused. Slack never repeats a command.
@@ -123,7 +105,7 @@ func (s *Server) Click(user chat.User, on chattest.Sent, label string) {
 	shown := object{"type": "message", "ts": on.ID, "user": BotUser}
 	if on.Place.Thread != "" {
 		shown["thread_ts"] = on.Place.Thread
-	} else if m := s.messages[on.ID]; m != nil && m.replied {
+	} else if m := s.messages[on.ID]; m != nil && len(m.replies) > 0 {
 		shown["thread_ts"] = on.ID
 	}
 	s.offer(&envelope{Type: "interactive", Payload: object{
@@ -154,51 +136,6 @@ func (s *Server) command(c *channel, speech chattest.Speech) {
 		"trigger_id":            s.newID("trigger-"),
 		"is_enterprise_install": "false",
 	}})
-}
-
-// post stores a message and tells the app of it, even of its own.
-func (s *Server) post(m *message) {
-	m.ts = s.newTS()
-	s.messages[m.ts] = m
-	if m.root != nil {
-		m.root.replied = true
-	}
-	e := m.event()
-	m.callbacks = s.announce(m.channel, e, e)
-}
-
-func (s *Server) changed(m *message) {
-	now := m.event()
-	now.Edited = object{"user": m.from.ID, "ts": s.newTS()}
-	s.announce(m.channel, event{
-		Type: "message", Subtype: "message_changed", Channel: now.Channel, ChannelType: now.ChannelType, TS: s.newTS(), Message: &now,
-	}, now)
-}
-
-// announce emits a message event and, if the message now mentions the bot, an app_mention, as far as the app may have them.
-func (s *Server) announce(c *channel, e, now event) (callbacks []object) {
-	if !c.hasBot {
-		return nil
-	}
-	if s.subscribed("message."+string(c.kind), string(c.kind)+":history") {
-		callbacks = append(callbacks, s.callback(e))
-	}
-	if c.kind != DM && strings.Contains(now.Text, "<@"+BotUser+">") && s.subscribed("app_mention", "app_mentions:read") {
-		now.Type, now.Subtype, now.ChannelType, now.ParentUser = "app_mention", "", "", ""
-		callbacks = append(callbacks, s.callback(now))
-	}
-	// The two come in either order.
-	if s.serial%3 == 0 {
-		slices.Reverse(callbacks)
-	}
-	for _, callback := range callbacks {
-		s.emit(callback, 0)
-	}
-	return callbacks
-}
-
-func (s *Server) subscribed(event, scope string) bool {
-	return (s.events == nil || slices.Contains(s.events, event)) && s.granted(scope)
 }
 
 var (

@@ -1,4 +1,4 @@
-// Package slacktest is a fake Slack workspace with one app in it. It speaks the Web API and Socket Mode on loopback.
+// Package slacktest is a fake Slack workspace with one app in it. It speaks the Web API, Socket Mode and the Events API on loopback.
 package slacktest
 
 import (
@@ -42,9 +42,11 @@ type channel struct {
 	kind     Kind
 	members  []string
 	hasBot   bool
+	// history is its top-level messages, oldest first.
+	history []*message
 }
 
-// Server implements [chattest.Server].
+// Server implements [chattest.Server] and [chattest.Reviser].
 type Server struct {
 	http *httptest.Server
 	log  chattest.Log
@@ -54,6 +56,8 @@ type Server struct {
 
 	mu       sync.Mutex
 	serial   int
+	clock    int64 // the last ts, in microseconds
+	files    map[string]stored
 	users    map[string]chat.User
 	groups   map[string][]string
 	channels map[string]*channel
@@ -67,30 +71,37 @@ type Server struct {
 	faults         map[string]string
 	held           map[string]chan struct{}
 	retryAfter     *time.Duration
+	throttled      map[string]bool
 	relay
 }
 
-var _ chattest.Server = (*Server)(nil)
+var (
+	_ chattest.Server  = (*Server)(nil)
+	_ chattest.Reviser = (*Server)(nil)
+)
 
 // NewServer starts a workspace whose app has every scope and subscribes to every event.
 func NewServer() *Server {
 	s := &Server{
-		closing:  make(chan struct{}),
-		users:    map[string]chat.User{BotUser: {ID: BotUser, Name: BotName, Bot: true}},
-		groups:   map[string][]string{},
-		channels: map[string]*channel{},
-		dms:      map[string]*channel{},
-		messages: map[string]*message{},
-		uploads:  map[string]*upload{},
-		needed:   map[string]bool{},
-		calls:    map[string]int{},
-		faults:   map[string]string{},
-		held:     map[string]chan struct{}{},
-		relay:    relay{tickets: map[string]bool{}, inFlight: map[string]*envelope{}, connected: make(chan struct{})},
+		closing:   make(chan struct{}),
+		users:     map[string]chat.User{BotUser: {ID: BotUser, Name: BotName, Bot: true}},
+		groups:    map[string][]string{},
+		channels:  map[string]*channel{},
+		dms:       map[string]*channel{},
+		messages:  map[string]*message{},
+		uploads:   map[string]*upload{},
+		files:     map[string]stored{},
+		needed:    map[string]bool{},
+		calls:     map[string]int{},
+		throttled: map[string]bool{},
+		faults:    map[string]string{},
+		held:      map[string]chan struct{}{},
+		relay:     relay{tickets: map[string]bool{}, inFlight: map[string]*envelope{}, connected: make(chan struct{})},
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /api/{method}", s.serveAPI)
 	mux.HandleFunc("POST /upload/{file}", s.serveUpload)
+	mux.HandleFunc("GET /files/{file}", s.serveFile)
 	mux.HandleFunc("GET /link/{ticket}", s.serveSocket)
 	s.http = httptest.NewServer(mux)
 	return s
@@ -102,8 +113,12 @@ func (s *Server) Platform() chat.Platform { return chat.Slack }
 // URL is the root of the Web API.
 func (s *Server) URL() string { return s.http.URL + "/api/" }
 
-// Tokens returns bot_token and app_token.
+// Tokens returns bot_token and app_token, or after PostTo bot_token and signing_secret.
 func (s *Server) Tokens() map[string]string {
+	defer s.lock()()
+	if s.hook != nil {
+		return map[string]string{"bot_token": botToken, "signing_secret": signingSecret}
+	}
 	return map[string]string{"bot_token": botToken, "app_token": appToken}
 }
 
@@ -184,6 +199,12 @@ func (s *Server) RateLimit(retryAfter time.Duration) {
 	s.retryAfter = &retryAfter
 }
 
+// Throttle answers the next call to a Web API method with a 429, and a wait of one second.
+func (s *Server) Throttle(method string) {
+	defer s.lock()()
+	s.throttled[method] = true
+}
+
 // Fail has a Web API method answer with an error code from now on. The empty code mends it.
 func (s *Server) Fail(method, code string) {
 	defer s.lock()()
@@ -222,7 +243,8 @@ func (s *Server) newID(prefix string) string {
 
 func (s *Server) newTS() string {
 	s.serial++
-	return fmt.Sprintf("%d.%06d", 1_800_000_000+s.serial/1e6, s.serial%1e6)
+	s.clock = max(s.clock+1, time.Now().UnixMicro())
+	return fmt.Sprintf("%d.%06d", s.clock/1e6, s.clock%1e6)
 }
 
 func (s *Server) newChannel(kind Kind, name string, members []string) *channel {

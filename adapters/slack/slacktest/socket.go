@@ -61,9 +61,11 @@ type relay struct {
 	unacknowledged int
 	connected      chan struct{}
 	closed         bool
+	// hook is nil until PostTo.
+	hook *webhook
 }
 
-// Connected is closed while a bot has a socket open.
+// Connected is closed while a bot has a socket open, or answers at the URL of PostTo.
 func (s *Server) Connected() <-chan struct{} {
 	defer s.lock()()
 	return s.connected
@@ -78,9 +80,19 @@ func (s *Server) Unacknowledged() int {
 // Disconnect cuts the bot's sockets without notice.
 func (s *Server) Disconnect() {
 	defer s.lock()()
+	if s.hook != nil {
+		s.reach(false)
+	}
 	for len(s.sockets) > 0 {
 		s.drop(s.sockets[0])
 	}
+}
+
+// Expire loses the events that await a bot, as Slack does after five minutes.
+func (s *Server) Expire() {
+	defer s.lock()()
+	s.unacknowledged -= s.backlog.Len()
+	s.backlog.Init()
 }
 
 // Refresh asks the bot to reconnect, as Slack does every few hours.
@@ -110,7 +122,9 @@ func (s *Server) emit(callback object, attempt int) {
 
 // offer delivers a click or a command once. With no bot connected it is lost.
 func (s *Server) offer(e *envelope) {
-	if len(s.sockets) > 0 {
+	if s.hook != nil && !s.closed {
+		s.pumps.Go(func() { s.postOnce(e) })
+	} else if len(s.sockets) > 0 {
 		s.dispatch(e, s.sockets[len(s.sockets)-1])
 	}
 }
@@ -123,6 +137,9 @@ func (s *Server) dispatch(e *envelope, to *socket) {
 
 // flush deals the backlog out to the sockets in turn.
 func (s *Server) flush() {
+	if s.hook != nil {
+		nudge(s.hook.wake)
+	}
 	for len(s.sockets) > 0 && len(s.inFlight) < window && s.backlog.Len() > 0 {
 		e := s.backlog.Remove(s.backlog.Front()).(*envelope)
 		s.turn++
@@ -176,11 +193,14 @@ func (s *Server) drop(gone *socket) {
 
 type ack struct {
 	ID      string `json:"envelope_id"`
-	Payload *struct {
-		Text         string          `json:"text"`
-		Blocks       json.RawMessage `json:"blocks"`
-		ResponseType string          `json:"response_type"`
-	} `json:"payload"`
+	Payload *reply `json:"payload"`
+}
+
+// reply is what the bot answers a command with.
+type reply struct {
+	Text         string          `json:"text"`
+	Blocks       json.RawMessage `json:"blocks"`
+	ResponseType string          `json:"response_type"`
 }
 
 func (s *Server) acknowledge(from *socket, a ack) {
@@ -193,16 +213,21 @@ func (s *Server) acknowledge(from *socket, a ack) {
 		e.retry.Stop()
 		s.unacknowledged--
 	}
-	if e.AcceptsPayload && a.Payload != nil {
-		if shown, err := s.show(draft{text: a.Payload.Text, blocks: string(a.Payload.Blocks)}); err == nil {
-			sent := chattest.Sent{ID: s.newTS(), Place: chat.Place{Channel: e.channel}}
-			if a.Payload.ResponseType != "in_channel" {
-				sent.PrivateTo = e.user
-			}
-			s.log.Add(shown.fill(sent))
-		}
-	}
+	s.showReply(e, a.Payload)
 	s.flush()
+}
+
+func (s *Server) showReply(e *envelope, r *reply) {
+	if !e.AcceptsPayload || r == nil {
+		return
+	}
+	if shown, err := s.show(draft{text: r.Text, blocks: string(r.Blocks)}); err == nil {
+		sent := chattest.Sent{ID: s.newTS(), Place: chat.Place{Channel: e.channel}}
+		if r.ResponseType != "in_channel" {
+			sent.PrivateTo = e.user
+		}
+		s.log.Add(shown.fill(sent))
+	}
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -232,8 +257,12 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 
 func (s *socket) send(frame any) {
 	s.frames = append(s.frames, frame)
+	nudge(s.wake)
+}
+
+func nudge(wake chan struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"deputy/adapters/chattest"
 	"deputy/core/chat"
@@ -49,23 +50,27 @@ func (s *Server) postMessage(form url.Values) (object, *refusal) {
 	if refused != nil {
 		return nil, refused
 	}
-	m.text, m.pinged = form.Get("text"), shown.pinged
+	if m.metadata = []byte(form.Get("metadata")); len(m.metadata) > 0 && !validMetadata(m.metadata) {
+		return nil, refuse("invalid_metadata_format")
+	}
+	m.text, m.blocks, m.pinged = shown.text, []byte(shown.blocks), shown.pinged
 	s.post(m)
 	s.log.Add(shown.fill(chattest.Sent{ID: m.ts, Place: m.place()}))
 	return object{"channel": m.channel.id, "ts": m.ts}, nil
 }
 
+func validMetadata(raw []byte) bool {
+	var metadata struct {
+		Type    string `json:"event_type"`
+		Payload object `json:"event_payload"`
+	}
+	return json.Unmarshal(raw, &metadata) == nil && metadata.Type != "" && !strings.Contains(metadata.Type, ".") && metadata.Payload != nil
+}
+
 func (s *Server) update(form url.Values) (object, *refusal) {
-	blank, refused := s.compose(form.Get("channel"), "")
+	m, refused := s.settled(form, "cant_update_message")
 	if refused != nil {
 		return nil, refused
-	}
-	m := s.messages[form.Get("ts")]
-	if m == nil || m.channel != blank.channel {
-		return nil, refuse("message_not_found")
-	}
-	if m.from.ID != BotUser {
-		return nil, refuse("cant_update_message")
 	}
 	d := drafted(form)
 	// Unlike a post, an update is parsed as if typed unless it says otherwise.
@@ -75,7 +80,7 @@ func (s *Server) update(form url.Values) (object, *refusal) {
 		return nil, refused
 	}
 	shown.pinged = slices.DeleteFunc(shown.pinged, func(id string) bool { return slices.Contains(m.pinged, id) })
-	m.text, m.pinged = d.text, slices.Concat(m.pinged, shown.pinged)
+	m.text, m.blocks, m.pinged = d.text, []byte(shown.blocks), slices.Concat(m.pinged, shown.pinged)
 	s.changed(m)
 	s.log.Add(shown.fill(chattest.Sent{ID: m.ts, Edit: true, Place: m.place()}))
 	return object{"channel": m.channel.id, "ts": m.ts}, nil
@@ -146,7 +151,7 @@ func (s *Server) completeUpload(form url.Values) (object, *refusal) {
 		return nil, refused
 	}
 	delete(s.uploads, files[0].ID)
-	m.files = []string{done.Name}
+	m.files = []object{s.store(done.File)}
 	s.post(m)
 	s.log.Add(chattest.Sent{ID: m.ts, Place: m.place(), File: &done.File})
 	return object{"files": files}, nil
