@@ -225,3 +225,16 @@ func (tx *Tx) SeatIn(id ChannelID) (*Seat, error) {
 	}
 	return tx.Seat(channel)
 }
+
+type everGranted Subject
+
+// EverGranted reports whether anything but the config has ever added a grant to a layer.
+func (tx *Tx) EverGranted(subject Subject) (bool, error) {
+	ever, err := cached(tx, everGranted(subject), func() (*bool, error) {
+		var ever bool
+		tx.query(`SELECT EXISTS (SELECT FROM grants WHERE bot_id = $1 AND channel_id = $2 AND person_id = $3 AND NOT declared)`,
+			subject.BotID, subject.ChannelID, subject.PersonID).QueryRow(into(&ever))
+		return &ever, tx.Flush()
+	})
+	return *ever, err
+}

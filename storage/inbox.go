@@ -36,6 +36,11 @@ const (
 	Request   MessageKind = "request"
 	Command   MessageKind = "command"
 	Overheard MessageKind = "overheard"
+	// An AlbumItem is merged with the others into one message, whose key is their Album.
+	AlbumItem MessageKind = "item"
+	// What was Ignored or Deleted has no text. Its key keeps a later delivery from being answered.
+	Ignored MessageKind = "ignored"
+	Deleted MessageKind = "deleted"
 )
 
 // Message is a row of the inbox.
@@ -46,6 +51,8 @@ type Message struct {
 	Kind           MessageKind
 	ConversationID ConversationID
 	PlatformID     string
+	Album          string
+	Account        chat.Account
 	AuthorName     string
 	Text           string
 	// Extras is nil for a message that is only text.
@@ -70,11 +77,11 @@ type Quote struct {
 	Outside string `json:"outside,omitempty"`
 }
 
-const insertMessage = `INSERT INTO messages (workspace_id, key, kind, conversation_id, platform_id, author_name, text, author_id, channel_id, outside, local_only, extras)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING RETURNING id`
+const insertMessage = `INSERT INTO messages (workspace_id, key, kind, conversation_id, platform_id, author_name, text, author_id, channel_id, outside, local_only, extras, account, album)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) ON CONFLICT DO NOTHING RETURNING id`
 
 func (tx *Tx) messageArgs(m *Message) []any {
-	return []any{tx.store.workspace, m.Key, m.Kind, m.ConversationID, m.PlatformID, m.AuthorName, m.Text, m.AuthorID, m.ChannelID, m.Outside, m.LocalOnly, m.Extras}
+	return []any{tx.store.workspace, m.Key, m.Kind, m.ConversationID, m.PlatformID, m.AuthorName, m.Text, m.AuthorID, m.ChannelID, m.Outside, m.LocalOnly, m.Extras, m.Account, m.Album}
 }
 
 // AddMessage stores a message and sets its ID. It reports false for a repeated delivery.
@@ -84,14 +91,21 @@ func (tx *Tx) AddMessage(m *Message) (fresh bool, err error) {
 	return fresh, err
 }
 
+// Ignore records that a message was passed over, unless its key is taken, for as long as it could be delivered again.
+func (tx *Tx) Ignore(m *Message) {
+	tx.exec(insertMessage, tx.messageArgs(&Message{Key: m.Key, Kind: Ignored, Account: m.Account, Labels: m.Labels})...)
+	tx.exec(`DELETE FROM messages WHERE id = ANY (ARRAY(SELECT id FROM messages
+		WHERE kind = 'ignored' AND created_at < now() - $1::interval ORDER BY created_at LIMIT 10 FOR UPDATE SKIP LOCKED))`, 2*MaxCatchUp)
+}
+
 // AddRequest stores a message with the run that will answer it, unless it is a repeated delivery.
 // The run's conversation and requester are the message's.
 func (tx *Tx) AddRequest(m *Message, run *Run) {
 	tx.exec(`WITH message AS (`+insertMessage+`),
-		conversation AS (INSERT INTO conversations SELECT $4, $1, $13, $9, $14 FROM message ON CONFLICT DO NOTHING)
+		conversation AS (INSERT INTO conversations SELECT $4, $1, $15, $9, $13 FROM message ON CONFLICT DO NOTHING)
 		INSERT INTO runs (workspace_id, conversation_id, requester_id, channel_id, bot_id, account, lane_id, direct, thread, language, reply_to, trigger, message_id)
-		SELECT $1, $4, $8, $9, $13, $14, $15, $16, $17, $18, $5, 'message', id FROM message`,
-		append(tx.messageArgs(m), run.BotID, run.Account, run.LaneID, run.Direct, run.Thread, run.Language)...)
+		SELECT $1, $4, $8, $9, $15, $13, $16, $17, $18, $19, $5, 'message', id FROM message`,
+		append(tx.messageArgs(m), run.BotID, run.LaneID, run.Direct, run.Thread, run.Language)...)
 	tx.Wake(run.LaneID)
 }
 

@@ -19,6 +19,7 @@ type Knock struct {
 	ChannelName string       `json:"channel_name,omitempty"`
 	Direct      bool         `json:"direct"`
 	At          time.Time    `json:"at"`
+	Locale      string       `json:"-"`
 }
 
 // Knock records a knock and returns its code, which is that of an earlier knock if there was one.
@@ -26,9 +27,9 @@ type Knock struct {
 func (tx *Tx) Knock(k Knock, quiet time.Duration) (code string, err error) {
 	var due bool
 	tx.exec(`DELETE FROM knocks WHERE workspace_id = $1 AND at < now() - $2::interval`, tx.store.workspace, KnockLife)
-	tx.exec(`INSERT INTO knocks VALUES ($1, $2, $3, $4, $5, $6, $7, now())
+	tx.exec(`INSERT INTO knocks VALUES ($1, $2, $3, $4, $5, $6, $7, now(), $9)
 		ON CONFLICT (workspace_id, account, address) DO UPDATE SET at = now() WHERE knocks.at < now() - $8::interval RETURNING code`,
-		tx.store.workspace, k.Code, k.Account, k.Name, k.Address, k.ChannelName, k.Direct, quiet).QueryRow(optional(&due, &code))
+		tx.store.workspace, k.Code, k.Account, k.Name, k.Address, k.ChannelName, k.Direct, quiet, k.Locale).QueryRow(optional(&due, &code))
 	err = tx.Flush()
 	return code, err
 }
@@ -44,20 +45,20 @@ func (tx *Tx) DropKnock(account chat.Account, address chat.Address) {
 	tx.exec(`DELETE FROM knocks WHERE workspace_id = $1 AND account = $2 AND address = $3`, tx.store.workspace, account, address)
 }
 
-// OfferClaim stores the digest of a code with which the first owner can claim the gateway.
+// OfferClaim stores the digest of a code with which the first owner can claim the gateway, in place of any earlier one.
 func (tx *Tx) OfferClaim(code string) error {
 	digest, err := digestOf(code)
-	tx.exec(`INSERT INTO claim_codes VALUES ($1, $2)`, digest, tx.store.workspace)
+	tx.exec(`INSERT INTO claim_codes VALUES ($1, $2) ON CONFLICT (workspace_id) DO UPDATE SET digest = $1`, digest, tx.store.workspace)
 	return err
 }
 
-// TakeClaim reports whether the code was on offer, and if so withdraws every code.
+// TakeClaim reports whether the code was on offer, and if so withdraws it.
 func (tx *Tx) TakeClaim(code string) (bool, error) {
 	digest, err := digestOf(code)
 	if err != nil {
 		return false, err
 	}
-	taken := tx.write().Exec(`DELETE FROM claim_codes WHERE workspace_id = (SELECT workspace_id FROM claim_codes WHERE digest = ? AND workspace_id = ?)`,
+	taken := tx.write().Exec(`DELETE FROM claim_codes WHERE digest = ? AND workspace_id = ?`,
 		digest, tx.store.workspace)
 	return taken.RowsAffected > 0, taken.Error
 }

@@ -2,6 +2,7 @@ package admit
 
 import (
 	"slices"
+	"time"
 
 	"deputy/core/chat"
 	"deputy/core/ops"
@@ -19,6 +20,8 @@ type arrival struct {
 	here     storage.Target
 	lang     say.Lang
 	extras   *storage.Extras
+	// wait holds back the run that the message starts.
+	wait time.Duration
 	// person is nil for someone never seen, channel has no ID if it was never seen, and seat is nil if it is not served.
 	person  *storage.Person
 	channel *storage.Channel
@@ -39,7 +42,7 @@ func (in *Inbox) identify(tx *storage.Tx, m chat.Message) (a *arrival, err error
 		m.ChannelName = m.From.Name
 	}
 	a = &arrival{
-		Message: m, tx: tx, key: string(in.connection) + ":" + m.Key, platform: in.platform, account: in.platform.Account(m.From.ID),
+		Message: m, tx: tx, key: in.keyOf(m), platform: in.platform, account: in.platform.Account(m.From.ID),
 		here: storage.Target{Address: in.connection.Address(m.Place.Channel), Direct: m.Direct, Thread: m.Place.Thread, ReplyTo: m.ID},
 	}
 	if a.person, err = tx.Person(a.account); err != nil {
@@ -51,18 +54,27 @@ func (in *Inbox) identify(tx *storage.Tx, m chat.Message) (a *arrival, err error
 	if a.channel == nil {
 		a.channel = &storage.Channel{Address: a.here.Address, Name: m.ChannelName}
 	}
-	if a.seat, err = tx.Seat(a.channel); a.seat == nil && err == nil && m.Direct && !m.From.Bot {
-		a.seat, err = ops.OpenDM(tx, a.person, a.here.Address)
+	if a.channel.Address != a.here.Address { // It was said just before the channel moved.
+		a.here.Address, a.here.ReplyTo, a.ID = a.channel.Address, "", ""
 	}
-	if err != nil {
+	if err := in.findSeat(a); err != nil {
 		return nil, err
-	}
-	if a.seat != nil {
-		a.channel = a.seat.Channel
 	}
 	a.lang = ops.Language(a.person, a.seat, m.From.Locale)
 	a.extras, err = a.readExtras()
 	return a, err
+}
+
+func (in *Inbox) findSeat(a *arrival) (err error) {
+	if a.Direct && !a.From.Bot {
+		a.seat, err = ops.Ops{Tx: a.tx, Host: in.host}.OpenDM(a.person, a.channel)
+	} else {
+		a.seat, err = a.tx.Seat(a.channel)
+	}
+	if a.seat != nil {
+		a.channel = a.seat.Channel
+	}
+	return err
 }
 
 func (a *arrival) admitted() bool { return a.seat != nil && !a.From.Bot && a.seat.Admits(a.person) }
@@ -87,7 +99,10 @@ func (a *arrival) enrol() (err error) {
 }
 
 func (a *arrival) row(kind storage.MessageKind) *storage.Message {
-	m := &storage.Message{Key: a.key, Kind: kind, PlatformID: a.ID, AuthorName: a.From.Name, Text: a.Text, Extras: a.extras, Labels: storage.Labels{ChannelID: a.channel.ID}}
+	m := &storage.Message{
+		Key: a.key, Kind: kind, PlatformID: a.ID, Account: a.account, AuthorName: a.From.Name, Text: a.Text, Extras: a.extras,
+		Labels: storage.Labels{ChannelID: a.channel.ID},
+	}
 	if a.seat != nil {
 		m.ConversationID = a.seat.Scope().Conversation(a.Place.Thread)
 		m.LocalOnly = a.seat.LocalOnly

@@ -16,15 +16,18 @@ func (in *Inbox) Click(ctx context.Context, c chat.Click) (string, error) {
 	click := approve.Click{Account: in.platform.Account(c.From.ID), Name: name(c.From.Name), MessageID: c.MessageID,
 		At: storage.Target{Address: in.connection.Address(c.Place.Channel), Thread: c.Place.Thread}}
 	card, err := storage.Get(ctx, in.host.Store, func(tx *storage.Tx) (card *storage.Card, err error) {
-		if click.Button, err = tx.Button(storage.Clean(c.Button)); click.Button == nil || c.From.Bot {
+		person, err := tx.Person(click.Account)
+		if err != nil {
+			return nil, err
+		}
+		if click.Lang, err = languageAt(tx, click.At.Address, person, c.From.Locale); err != nil {
+			return nil, err
+		}
+		if click.Button, err = tx.Button(c.Button); click.Button == nil || c.From.Bot {
 			return nil, err
 		}
 		if card, err = tx.Card(click.Button.CardID); err != nil || card.Kind != storage.ToolsCard {
 			return card, err
-		}
-		person, err := tx.Person(click.Account)
-		if err != nil {
-			return nil, err
 		}
 		return card, ops.Ops{Tx: tx, Host: in.host, Actor: person, Lang: click.Lang}.ChooseTools(card, click.Button.Choice)
 	})
@@ -40,4 +43,13 @@ func (in *Inbox) Click(ctx context.Context, c chat.Click) (string, error) {
 		return "", nil
 	}
 	return approve.Decide(ctx, in.host, card, click)
+}
+
+func languageAt(tx *storage.Tx, address chat.Address, person *storage.Person, locale string) (say.Lang, error) {
+	var seat *storage.Seat
+	channel, err := tx.ChannelAt(address)
+	if channel != nil {
+		seat, err = tx.Seat(channel)
+	}
+	return ops.Language(person, seat, locale), err
 }

@@ -13,8 +13,10 @@ import (
 	"deputy/storage"
 )
 
-func (in *Inbox) isCommand(m chat.Message) bool {
-	if !m.Addressed && m.Place.Thread == "" || m.From.Bot || m.Forwarded || len(m.Text) > MaxMessageBytes {
+func (in *Inbox) isCommand(m chat.Message) bool { return m.Change == "" && in.readsAsCommand(m) }
+
+func (in *Inbox) readsAsCommand(m chat.Message) bool {
+	if m.From.Bot || m.Forwarded || len(m.Text) > MaxMessageBytes {
 		return false
 	}
 	_, _, ok := command.Parse(in.platform, m.Text)
@@ -27,11 +29,11 @@ func (in *Inbox) command(ctx context.Context, m chat.Message) error {
 	if name == command.Claim {
 		m.Text = "/" + name // The code is not stored.
 	}
-	failure := in.each(ctx, []chat.Message{m}, func(a *arrival) error { return in.runCommand(a, name, arguments) })
+	failure := in.alone(ctx, m, func(a *arrival) error { return in.runCommand(a, name, arguments) })
 	if failure == nil {
 		return nil
 	}
-	return in.each(ctx, []chat.Message{m}, func(a *arrival) error {
+	return in.alone(ctx, m, func(a *arrival) error {
 		var refusal *say.Error
 		if errors.As(failure, &refusal) {
 			return a.refuse(refusal.In(a.lang))

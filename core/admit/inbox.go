@@ -42,7 +42,7 @@ func (in *Inbox) Receive(ctx context.Context, messages ...chat.Message) error {
 		if count == 0 {
 			count, err = 1, in.command(ctx, messages[0])
 		} else {
-			err = in.each(ctx, messages[:count], in.message)
+			err = in.host.Store.Do(ctx, func(tx *storage.Tx) error { return in.takeAll(tx, messages[:count]) })
 		}
 		if err != nil {
 			return err
@@ -52,20 +52,39 @@ func (in *Inbox) Receive(ctx context.Context, messages ...chat.Message) error {
 	return nil
 }
 
-func (in *Inbox) each(ctx context.Context, messages []chat.Message, handle func(a *arrival) error) error {
-	return in.host.Store.Do(ctx, func(tx *storage.Tx) error {
-		for _, m := range messages {
-			a, err := in.identify(tx, m)
-			if err == nil {
-				err = handle(a)
-			}
-			if err != nil {
-				return err
-			}
+func (in *Inbox) takeAll(tx *storage.Tx, messages []chat.Message) (err error) {
+	for _, m := range messages {
+		switch m.Change {
+		case chat.Moved:
+			err = in.move(tx, m)
+		case chat.Deleted:
+			err = in.erase(tx, in.keyOf(m))
+		case chat.Edited:
+			err = in.take(tx, m, in.edit)
+		default:
+			err = in.take(tx, m, in.said)
 		}
-		return nil
-	})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+func (in *Inbox) take(tx *storage.Tx, m chat.Message, handle func(a *arrival) error) error {
+	a, err := in.identify(tx, m)
+	if err != nil {
+		return err
+	}
+	return handle(a)
+}
+
+// alone is take in a transaction of its own.
+func (in *Inbox) alone(ctx context.Context, m chat.Message, handle func(a *arrival) error) error {
+	return in.host.Store.Do(ctx, func(tx *storage.Tx) error { return in.take(tx, m, handle) })
+}
+
+func (in *Inbox) keyOf(m chat.Message) string { return string(in.connection) + ":" + m.Key }
 
 // Settled returns when a direct conversation has nothing at work and nothing left to send.
 func (in *Inbox) Settled(ctx context.Context, place chat.Place) error {

@@ -65,6 +65,7 @@ func (in *Inbox) turnAway(a *arrival) error {
 
 func (a *arrival) knock(k storage.Knock) (code string, err error) {
 	k.Code, k.Address, k.ChannelName, k.Direct = ops.NewCode(8), a.here.Address, a.ChannelName, a.Direct
+	k.Locale = name(a.From.Locale)
 	return a.tx.Knock(k, quiet)
 }
 
@@ -87,11 +88,10 @@ func (in *Inbox) claim(a *arrival, code string) (done bool, err error) {
 		if !in.strangers.Allow() {
 			return true, nil
 		}
-		return true, a.refuse(a.lang.F("That is not the code that the gateway showed at start."))
+		return true, a.refuse(a.lang.F("That is not the code that the gateway showed at its latest start."))
 	}
-	if a.person, err = a.tx.Person(a.account); err != nil || !a.Direct {
+	if a.person, err = a.tx.Person(a.account); err != nil {
 		return false, err
 	}
-	a.seat, err = ops.OpenDM(a.tx, a.person, a.here.Address)
-	return false, err
+	return false, in.findSeat(a)
 }

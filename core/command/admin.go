@@ -92,13 +92,15 @@ func enable(c Call) (string, error) {
 		return "", err
 	}
 	var choice storage.Choice
-	bot, everyone := "", false
+	bot, everyone, always := "", false, false
 	for _, word := range typed {
 		switch name, isBot := strings.CutPrefix(word, "bot="); {
 		case isBot:
 			bot = name
 		case strings.EqualFold(word, "everyone"):
 			everyone = true
+		case strings.EqualFold(word, "always"):
+			always = true
 		case slices.Contains(ops.ToolChoices, storage.Choice(strings.ToLower(word))):
 			choice = storage.Choice(strings.ToLower(word))
 		default:
@@ -112,6 +114,12 @@ func enable(c Call) (string, error) {
 	answer := c.Lang.F("The bot is enabled in %s for the people who are paired. %s opens it to all who are in it.", c.title(seat.Channel), c.typed("enable everyone"))
 	if seat.Members != nil || seat.Channel.Declared != nil || seat.Template != 0 || c.Here.Direct && channel == c.Channel {
 		answer = c.Lang.F("The bot is enabled in %s.", c.title(seat.Channel))
+	}
+	if always {
+		if err := c.AnswerAll(seat); err != nil {
+			return "", err
+		}
+		answer += " " + c.Lang.F("It answers members even without a mention.")
 	}
 	if choice != "" {
 		if err := c.GiveTools(seat, choice); err != nil {
@@ -230,6 +238,6 @@ func unpair(c Call) (_ string, err error) {
 
 // claimed greets the owner, whom admission has just made one or had before.
 func claimed(c Call) (string, error) {
-	return c.Lang.F("You own this gateway. In a DM I have all of the default bot's tools: ask me anything, or try %s. To use me in a group, add me and send %s there.",
+	return c.Lang.F("You own this gateway. In a DM I have all of my tools: ask me anything, or try %s. To use me in a group, add me and send %s there.",
 		c.typed("help"), c.typed("enable")), nil
 }

@@ -42,8 +42,8 @@ func status(c Call) (string, error) {
 		}
 	}
 	model := c.Lang.F("none is set")
-	if c.Host.Setup().Models.Get(c.Seat.Bot.Model) != nil {
-		model = say.Code(c.Seat.Bot.Model)
+	if setup := c.Host.Setup(); setup.Models.Get(setup.ModelFor(c.Seat)) != nil {
+		model = say.Code(setup.ModelFor(c.Seat))
 	}
 	return c.Lang.F("- Bot: %s\n- Model: %s\n- Channel: %s\n- You: %s\n- Requests here: %d at work, %d waiting for approval",
 		say.Code(c.Seat.Bot.Name), model, say.Code(c.Seat.Channel.Address), say.Code(c.Actor.Account), len(runs)-waiting, waiting), err

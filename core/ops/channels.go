@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"strings"
 
 	"deputy/core/chat"
@@ -84,6 +85,12 @@ func (o Ops) BotNamed(name string) (*storage.Bot, error) {
 	return bot, err
 }
 
+// botAt names the bot of an address's connection. The empty name means the default bot.
+func (o Ops) botAt(address chat.Address) string {
+	connection, _ := address.Split()
+	return o.Host.Setup().Connections[connection].Bot
+}
+
 // Enable starts serving a channel, with no resource tools. With everyone, all who are in that chat
 // may use the bot; otherwise those who were declared or paired. What the config says of a channel stays in force.
 func (o Ops) Enable(stored *storage.Channel, botName string, everyone bool) (*storage.Seat, error) {
@@ -104,7 +111,7 @@ func (o Ops) Enable(stored *storage.Channel, botName string, everyone bool) (*st
 		if botName == "" && seat != nil {
 			botName = seat.Bot.Name
 		}
-		bot, err := o.BotNamed(botName)
+		bot, err := o.BotNamed(cmp.Or(botName, o.botAt(channel.Address)))
 		if err != nil {
 			return nil, err
 		}
@@ -121,6 +128,47 @@ func (o Ops) Enable(stored *storage.Channel, botName string, everyone bool) (*st
 	}
 	o.audit(storage.AuditAdmission, LayerOf(seat).Subject, storage.Detail{Outcome: "enabled"})
 	return seat, nil
+}
+
+// AnswerAll has the bot answer every member's message in a channel that a command enabled, until it is enabled anew.
+func (o Ops) AnswerAll(seat *storage.Seat) error {
+	if err := o.requireAdmin(); err != nil || seat.AnswerAll {
+		return err
+	}
+	if seat.Channel.Declared != nil || seat.Template != 0 {
+		return say.Errorf("The config file sets this channel up. Give it `answer_all: true` there.")
+	}
+	channel, settings := *seat.Channel, seat.Settings
+	channel.Enabled, settings.AnswerAll = &settings, true
+	o.audit(storage.AuditAdmission, LayerOf(seat).Subject, storage.Detail{Outcome: "answers all"})
+	return o.Tx.SaveChannel(channel)
+}
+
+// ChooseModel sets the model of a channel. The empty name, like that of the bot's model, has it follow the bot again.
+func (o Ops) ChooseModel(seat *storage.Seat, name string) (*storage.Seat, error) {
+	if err := o.requireAdmin(); err != nil {
+		return nil, err
+	}
+	models := o.Host.Setup().Models
+	switch chosen := models.Get(name); {
+	case name == "":
+	case chosen == nil:
+		if near := policy.Suggest(name, models.Names()); near != "" {
+			return nil, say.Errorf("There is no model %s. Did you mean %s?", say.Code(say.Clip(name, 60)), say.Code(near))
+		}
+		return nil, say.Errorf("There is no model %s.", say.Code(say.Clip(name, 60)))
+	case seat.LocalOnly && !chosen.Local:
+		return nil, say.Errorf("This channel is local-only, and %s is not a local model.", say.Code(name))
+	case name == seat.Bot.Model:
+		name = ""
+	}
+	channel := *seat.Channel
+	channel.Model = name
+	o.audit(storage.AuditAdmission, LayerOf(seat).Subject, storage.Detail{Outcome: "model chosen", Note: name})
+	if err := o.Tx.SaveChannel(channel); err != nil {
+		return nil, err
+	}
+	return o.SeatIn(&channel)
 }
 
 // Disable stops serving a channel, whatever the config says, and revokes what commands granted it. Its memory stays.

@@ -20,6 +20,7 @@ func Claimed(tx *storage.Tx) (bool, error) {
 }
 
 // OfferClaim returns a new code with which the first owner can claim the gateway, or "" if it has one.
+// The codes of earlier starts stop working.
 func OfferClaim(tx *storage.Tx) (string, error) {
 	if claimed, err := Claimed(tx); claimed || err != nil {
 		return "", err
@@ -39,41 +40,62 @@ func Claim(tx *storage.Tx, account chat.Account, name, code string) (bool, error
 	return true, MakeOwner(tx, account, name)
 }
 
-// MakeOwner makes an account an admin whose DM has all of the default bot's tools.
+// MakeOwner makes an account an admin whose DM has all of its bot's tools.
 func MakeOwner(tx *storage.Tx, account chat.Account, name string) error {
 	tx.Audit(storage.Audit{Kind: storage.AuditAdmission, Detail: storage.Detail{Account: account, Outcome: "owner"}})
 	return tx.SetStanding(account, name, storage.Owner)
 }
 
-// OpenDM starts serving the DM of an owner, with all of the default bot's tools, or of someone
-// who was paired, with none. It returns nil for anyone else, and for a DM that was disabled.
-func OpenDM(tx *storage.Tx, person *storage.Person, address chat.Address) (*storage.Seat, error) {
-	bot, err := tx.BotNamed("")
-	if bot == nil || person == nil || !person.Known {
+// OpenDM returns the seat in a person's DM, which need not have a row, or nil. It starts serving that of an owner,
+// with all the tools of the connection's bot, and that of someone who was paired, with none, unless it was disabled.
+func (o Ops) OpenDM(person *storage.Person, dm *storage.Channel) (*storage.Seat, error) {
+	seat, err := o.Tx.Seat(dm)
+	if err != nil || person == nil || !person.Known || dm.Disabled {
+		return seat, err
+	}
+	o.Actor = person
+	if seat != nil {
+		return seat, o.equipOwner(seat)
+	}
+	bot, err := o.Tx.BotNamed(o.botAt(dm.Address))
+	if bot == nil {
 		return nil, err
 	}
 	owner := person.Standing == storage.Owner || person.ID == bot.HolderID || person.Admin && bot.HolderID == 0
 	if !owner && person.Standing != storage.Paired {
 		return nil, nil
 	}
-	stored, err := tx.EnsureChannel(address, person.Name)
-	if err != nil || stored.Disabled {
+	stored, err := o.Tx.EnsureChannel(dm.Address, person.Name)
+	if err != nil {
 		return nil, err
 	}
 	channel, subject := *stored, storage.Subject{BotID: bot.ID, ChannelID: stored.ID}
 	channel.Name, channel.Enabled = person.Name, &storage.Settings{BotID: bot.ID}
-	if err := tx.SaveChannel(channel); err != nil {
+	if err := o.Tx.SaveChannel(channel); err != nil {
 		return nil, err
 	}
-	o := Ops{Tx: tx, Actor: person}
 	o.audit(storage.AuditAdmission, subject, storage.Detail{Outcome: "enabled"})
-	if tx.DropKnock(person.Account, address); owner && channel.Declared == nil {
+	if o.Tx.DropKnock(person.Account, dm.Address); owner && channel.Declared == nil {
 		err = o.addGrant(subject, policy.Grant{Tool: "*"})
 	}
 	if err != nil {
 		return nil, err
 	}
-	return tx.Seat(&channel)
+	return o.Tx.Seat(&channel)
+}
+
+// equipOwner gives all tools, once, to the DM of the actor if they claimed the gateway and a wildcard entry serves it.
+func (o Ops) equipOwner(seat *storage.Seat) (err error) {
+	if seat.Template == 0 || o.Actor.Standing != storage.Owner {
+		return nil
+	}
+	if seat.Channel, err = o.Tx.EnsureChannel(seat.Channel.Address, o.Actor.Name); err != nil {
+		return err
+	}
+	if ever, err := o.Tx.EverGranted(LayerOf(seat).Subject); ever || err != nil {
+		return err
+	}
+	return o.addGrant(LayerOf(seat).Subject, policy.Grant{Tool: "*"})
 }
 
 // Knocks lists who has asked to be let in, and the unknown channels where the bot was called.
@@ -156,12 +178,9 @@ func (o Ops) Pair(c Candidate) (*storage.Seat, error) {
 	if err != nil {
 		return nil, err
 	}
-	seat, err := o.Tx.Seat(channel)
-	if seat == nil && err == nil {
-		seat, err = OpenDM(o.Tx, person, c.Knock.Address)
-	}
+	seat, err := o.OpenDM(person, channel)
 	if seat != nil && seat.Admits(person) {
-		o.Tx.Send(storage.Target{Address: c.Knock.Address, Direct: true}, o.Lang.F("An admin has let you in. What can I do for you?"))
+		o.Tx.Send(storage.Target{Address: c.Knock.Address, Direct: true}, Language(person, seat, c.Knock.Locale).F("An admin has let you in. What can I do for you?"))
 	}
 	return seat, err
 }

@@ -17,13 +17,22 @@ func (o Ops) Stop(conversation storage.ConversationID) (stopped, left int, err e
 		if run.RequesterID != o.Actor.ID && !o.Actor.Admin {
 			continue
 		}
-		if err := approve.Abandon(o.Tx, &run, o.Actor); err != nil {
+		if err := o.Cancel(&run); err != nil {
 			return 0, 0, err
 		}
-		o.Tx.Finish(&run, storage.Cancelled)
-		o.Tx.Wake(run.LaneID)
-		o.Tx.AfterCommit(func() { o.Host.Interrupt(run.ID) })
 		stopped++
 	}
 	return stopped, len(runs) - stopped, nil
+}
+
+// Cancel ends an unfinished run with its open cards. The caller has locked its lane,
+// and has checked that the actor, who may be nil, may do so.
+func (o Ops) Cancel(run *storage.Run) error {
+	if err := approve.Abandon(o.Tx, run, o.Actor); err != nil {
+		return err
+	}
+	o.Tx.Finish(run, storage.Cancelled)
+	o.Tx.Wake(run.LaneID)
+	o.Tx.AfterCommit(func() { o.Host.Interrupt(run.ID) })
+	return nil
 }

@@ -95,8 +95,16 @@ CREATE TABLE grants (
 );
 
 CREATE TABLE claim_codes (
-    digest       text   PRIMARY KEY,
-    workspace_id bigint NOT NULL REFERENCES workspaces
+    digest       text   NOT NULL,
+    workspace_id bigint PRIMARY KEY REFERENCES workspaces
+);
+
+-- All that was said on a connection before heard_at is in the inbox.
+CREATE TABLE cursors (
+    workspace_id bigint      NOT NULL REFERENCES workspaces,
+    connection   text        NOT NULL,
+    heard_at     timestamptz NOT NULL,
+    PRIMARY KEY (workspace_id, connection)
 );
 
 CREATE TABLE knocks (
@@ -108,6 +116,7 @@ CREATE TABLE knocks (
     channel_name text        NOT NULL,
     direct       boolean     NOT NULL,
     at           timestamptz NOT NULL,
+    locale       text        NOT NULL,
     PRIMARY KEY (workspace_id, account, address)
 );
 
@@ -167,6 +176,8 @@ CREATE TABLE messages (
     kind            text    NOT NULL,
     conversation_id text COLLATE "C" NOT NULL,
     platform_id     text    NOT NULL,
+    album           text    NOT NULL DEFAULT '', -- the key of the message that this one is an item of
+    account         text    NOT NULL DEFAULT '',
     author_name     text    NOT NULL,
     text            text    NOT NULL,
     extras          json,
@@ -178,6 +189,8 @@ CREATE TABLE messages (
     UNIQUE (workspace_id, key)
 );
 CREATE INDEX messages_overheard ON messages (conversation_id, id) WHERE kind = 'overheard';
+CREATE INDEX messages_album ON messages (album) WHERE album <> '';
+CREATE INDEX messages_ignored ON messages (created_at) WHERE kind = 'ignored';
 
 CREATE TABLE runs (
     id              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
