@@ -27,6 +27,7 @@ type Server interface {
 	Thread(group chat.Place, by chat.User) chat.Place
 	// Say posts a message, as a bot's if From.Bot is set.
 	Say(speech Speech) Said
+	Reviser
 	// Click presses the button with this label as the given version of the message shows it.
 	Click(user chat.User, on Sent, label string)
 
@@ -64,7 +65,7 @@ type Speech struct {
 	Files []chat.File
 }
 
-// Reviser is a Server whose people can change what they said.
+// Reviser is the part of a Server by which people change what they said.
 type Reviser interface {
 	// Revise edits a message to read as the speech does.
 	Revise(said Said, speech Speech)

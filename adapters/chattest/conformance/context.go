@@ -11,22 +11,13 @@ import (
 	"deputy/core/chat"
 )
 
-// reviser ends the case unless the server's people can change what they said.
-func (r *rig) reviser() chattest.Reviser {
-	reviser, ok := r.server.(chattest.Reviser)
-	if !ok {
-		r.Skip("the server is no Reviser")
-	}
-	return reviser
-}
-
 func edited(r *rig) {
 	r.listen()
 	for _, place := range []chat.Place{r.server.DM(r.ana), r.group, r.server.Thread(r.group, r.ana)} {
 		speech := chattest.Speech{From: r.ana, Place: place, Text: "at noon in " + place.Channel + place.Thread + ".", Mention: true}
 		first, said := r.say(speech)
 		speech.Text = strings.Replace(speech.Text, "noon", "one", 1)
-		r.reviser().Revise(said, speech)
+		r.server.Revise(said, speech)
 		got := r.hear(speech.Text)
 		if first.Change != "" || got.Change != chat.Edited || got.Key != first.Key || got.ID != first.ID ||
 			got.Place != first.Place || got.From.ID != r.ana.ID || got.Text != speech.Text || !got.Addressed {
@@ -39,7 +30,7 @@ func deleted(r *rig) {
 	r.listen()
 	for _, place := range []chat.Place{r.server.DM(r.ana), r.group, r.server.Thread(r.group, r.ana)} {
 		first, said := r.say(chattest.Speech{From: r.ana, Place: place, Text: "oops in " + place.Channel + place.Thread + "."})
-		if !r.reviser().Retract(said) {
+		if !r.server.Retract(said) {
 			r.Skip("the platform does not report deletions")
 		}
 		got := next(r, "a deletion", &r.inbox.messages, func(m chat.Message) bool { return m.Change == chat.Deleted && m.Key == first.Key })

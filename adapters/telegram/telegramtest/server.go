@@ -48,10 +48,7 @@ type Server struct {
 	queue
 }
 
-var (
-	_ chattest.Server  = (*Server)(nil)
-	_ chattest.Reviser = (*Server)(nil)
-)
+var _ chattest.Server = (*Server)(nil)
 
 // NewServer starts a server, which the caller closes.
 func NewServer() *Server {

@@ -94,7 +94,10 @@ func (s *Server) postAll(ctx context.Context, hook *webhook) {
 			woken := make(chan error, 1)
 			s.poll = woken
 			s.mu.Unlock()
-			<-woken
+			select {
+			case <-woken:
+			case <-ctx.Done():
+			}
 			s.mu.Lock()
 			continue
 		}
