@@ -62,10 +62,10 @@ func (a *Adapter) next(ctx context.Context) error {
 	select {
 	case next := <-a.lines:
 		a.pending = &next
-		a.screen.endPrompt(next.end == nil)
+		a.screen.leavePrompt(next.text, next.end == nil)
 		return nil
 	case <-ctx.Done():
-		a.screen.endPrompt(false)
+		a.screen.leavePrompt("", false)
 		return ctx.Err()
 	}
 }

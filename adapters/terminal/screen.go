@@ -21,6 +21,8 @@ const (
 type screen struct {
 	mu        sync.Mutex
 	out       io.Writer
+	size      func() (width, height int, isTerminal bool)
+	draft     draft
 	prompting bool
 	shown     map[string]shown
 	// buttons holds the live ones by number. No number is ever given to a second button.
@@ -42,6 +44,7 @@ func (s *screen) say(id string, prefix margin, text string) error {
 	if s.shown[id].body == text {
 		return nil
 	}
+	s.draft.text = ""
 	return s.replace(id, shown{body: text}, prose(prefix, text))
 }
 
@@ -108,28 +111,25 @@ func (s *screen) prompt() {
 	_, _ = io.WriteString(s.out, promptText)
 }
 
-// endPrompt leaves the prompt's line, if pressing Enter has not.
-func (s *screen) endPrompt(entered bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.prompting && !entered {
-		_, _ = io.WriteString(s.out, "\n")
-	}
-	s.prompting = false
-}
-
-// print writes rows above the prompt.
+// print writes rows above the draft and the prompt.
 func (s *screen) print(rows []row) error {
-	width, leavePrompt := math.MaxInt, "\n"
-	if file, ok := s.out.(*os.File); ok {
-		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
-			width, leavePrompt = columns, eraseLine
-		}
-	}
-	text := layout(rows, width)
-	if s.prompting {
-		text = leavePrompt + text + promptText
+	width, height, isTerminal := s.size()
+	text := s.draft.erase(0) + layout(rows, width) + s.draft.draw(width, height)
+	if s.prompting && isTerminal {
+		text = eraseLine + text + promptText
+	} else if s.prompting {
+		text = "\n" + text + promptText
 	}
 	_, err := io.WriteString(s.out, text)
 	return err
+}
+
+// sizeOf measures a terminal. Any other output has no edge.
+func sizeOf(out io.Writer) (width, height int, isTerminal bool) {
+	if file, ok := out.(*os.File); ok {
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width, height, true
+		}
+	}
+	return math.MaxInt, math.MaxInt, false
 }

@@ -52,6 +52,7 @@ func New(in io.Reader, out io.Writer) *Adapter {
 		lines:   make(chan line),
 		screen:  &screen{out: out, shown: map[string]shown{}, buttons: map[string]chat.Click{}},
 	}
+	a.screen.size = func() (int, int, bool) { return sizeOf(out) }
 	if file, ok := in.(*os.File); ok {
 		a.interactive = term.IsTerminal(int(file.Fd()))
 	}

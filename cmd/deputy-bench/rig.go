@@ -15,6 +15,7 @@ import (
 	"deputy/adapters/discord/discordtest"
 	"deputy/adapters/slack/slacktest"
 	"deputy/adapters/telegram/telegramtest"
+	"deputy/cmd/internal/finals"
 	"deputy/core/chat"
 	"deputy/storage/private"
 )
@@ -30,6 +31,7 @@ var fakes = map[chat.Platform]func() chattest.Server{
 
 // rig is one deployment: a gateway, its private Postgres, and the fakes around them.
 type rig struct {
+	finals      finals.Filter
 	binary, dir string
 	platform    chattest.Server
 	model       *echoModel

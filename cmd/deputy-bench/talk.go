@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"deputy/adapters/chattest"
+	"deputy/cmd/internal/finals"
 	"deputy/core/chat"
 )
 
@@ -42,7 +43,8 @@ func posted(sent chattest.Sent) bool { return !sent.Edit && sent.PrivateTo == ""
 
 // deliver hands a message to its talk. What nobody can be waiting for is left for the audit to find.
 func (r *rig) deliver(sent chattest.Sent) {
-	if t, ok := r.talks.Load(sent.Place); ok && posted(sent) {
+	sent, final := r.finals.Pass(sent)
+	if t, ok := r.talks.Load(sent.Place); ok && final && posted(sent) {
 		select {
 		case t.(*talk).inbox <- sent:
 		default:
@@ -121,7 +123,7 @@ func together(ctx context.Context, talks []*talk, rounds, burst int) (time.Durat
 // audit checks that each chat got exactly what it was owed, in order, and that nothing was posted elsewhere.
 func (r *rig) audit() error {
 	answers, cards := map[chat.Place][]string{}, map[chat.Place]int{}
-	for _, sent := range r.platform.Log().All() {
+	for _, sent := range finals.Of(r.platform.Log()) {
 		switch _, known := r.talks.Load(sent.Place); {
 		case !known:
 			return fmt.Errorf("%q went to %v, where nobody spoke", sent.Text, sent.Place)

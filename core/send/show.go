@@ -179,7 +179,7 @@ func (sh *show) draft(text, status string) time.Duration {
 	if !sh.sender.pacer.spare(sh.name, needs) {
 		return max(lookAgain, turn/8)
 	}
-	if first && !sh.announce() {
+	if first && !sh.announce(kind) {
 		return draftEvery
 	}
 	part := sh.fit(text, status)
@@ -188,8 +188,8 @@ func (sh *show) draft(text, status string) time.Duration {
 		err = sh.write(kind, *part, first)
 	}
 	limited, unsupported := sh.sender.pacer.heed(sh.Target, err), errors.Is(err, errors.ErrUnsupported)
-	if first {
-		sh.Posting = err != nil && !limited && !unsupported && !refused(err)
+	if first && (sh.Posting || sh.MessageID != "") {
+		sh.Posting = sh.Posting && err != nil && !limited && !refused(err)
 		sh.save()
 	}
 	switch {
@@ -207,17 +207,18 @@ func (sh *show) draft(text, status string) time.Duration {
 }
 
 // announce records that a message is about to be posted, unless that would overtake one in the outbox.
-func (sh *show) announce() bool {
+// Only Send can find a message again, so a stream is recorded once it has an id.
+func (sh *show) announce(kind call) bool {
+	var waiting bool
 	err := sh.sender.host.Store.Do(sh.ctx, func(tx *storage.Tx) (err error) {
-		var waiting bool
 		sh.after, waiting, err = tx.OutboxEnd(sh.Target)
-		if sh.Posting = err == nil && !waiting; sh.Posting {
+		if sh.Posting = err == nil && !waiting && kind == posting; sh.Posting {
 			tx.SaveDraft(&sh.Draft)
 		}
 		return err
 	})
 	sh.Posting = sh.Posting && err == nil
-	return sh.Posting
+	return err == nil && !waiting
 }
 
 func (sh *show) write(kind call, part chat.Part, first bool) (err error) {

@@ -30,7 +30,7 @@ func (r *rig) writtenSince(since time.Time, in chat.Place, want string) {
 
 // timesWritten counts the bot's messages that hold the text.
 func (r *rig) timesWritten(text string) (count int) {
-	for _, s := range r.Log().All() {
+	for _, s := range r.written() {
 		if !s.Edit && strings.Contains(s.Text, text) {
 			count++
 		}

@@ -51,7 +51,7 @@ func (o *outage) survive(strike func()) {
 
 func (o *outage) expectAnswers(want string) {
 	var answers []string
-	for _, sent := range o.Log().All() {
+	for _, sent := range o.written() {
 		answers = append(answers, sent.Text)
 	}
 	if got := strings.Join(answers, ", "); got != want {

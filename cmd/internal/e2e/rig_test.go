@@ -20,6 +20,7 @@ import (
 	"deputy/adapters/models/openai/openaitest"
 	"deputy/adapters/slack/slacktest"
 	"deputy/adapters/telegram/telegramtest"
+	"deputy/cmd/internal/finals"
 	"deputy/core/chat"
 	"deputy/storage/pgtest"
 )
@@ -142,8 +143,22 @@ func (r *rig) start(env ...string) *process {
 	return p
 }
 
-// wait returns the first thing that the bot has written, or will write, that matches.
-func (r *rig) wait(what string, match func(chattest.Sent) bool) chattest.Sent {
+// written is all that the bot has written, progress aside.
+func (r *rig) written() []chattest.Sent { return finals.Of(r.Log()) }
+
+// wait returns the first thing that the bot has written, or will write, that matches. Progress does not count.
+func (r *rig) wait(what string, match func(chattest.Sent) bool) (found chattest.Sent) {
+	r.t.Helper()
+	var filter finals.Filter
+	r.waitEntry(what, func(s chattest.Sent) (final bool) {
+		found, final = filter.Pass(s)
+		return final && match(found)
+	})
+	return found
+}
+
+// waitEntry is wait for any entry of the log.
+func (r *rig) waitEntry(what string, match func(chattest.Sent) bool) chattest.Sent {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()

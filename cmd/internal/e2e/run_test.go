@@ -48,7 +48,7 @@ func TestRunEndsEachModelFailureInASentenceAndInOrder(t *testing.T) {
 		r.Say(chattest.Speech{From: r.ana, Place: dm, Text: c.say})
 	}
 	r.ask(r.ana, dm, "last", "the end")
-	sent := r.Log().All()
+	sent := r.written()
 	for i, c := range cases {
 		if !strings.Contains(sent[i].Text, c.want) {
 			t.Fatalf("%q was answered with %q, want %q", c.say, sent[i].Text, c.want)
@@ -98,7 +98,7 @@ func TestRunAnswersAHundredMessagesOnceAfterAKill(t *testing.T) {
 		}
 		t.Logf("all were answered %s after the restart", time.Since(began))
 		p.end(syscall.SIGTERM)
-		if sent := len(r.Log().All()); sent != count {
+		if sent := len(r.written()); sent != count {
 			t.Errorf("%d answers to %d messages", sent, count)
 		}
 	})
@@ -116,7 +116,7 @@ func TestRunIsAnsweredInOrderThroughARateLimit(t *testing.T) {
 		}
 		r.ask(r.ana, dm, "9", "echo 9")
 		var got string
-		for _, sent := range r.Log().All() {
+		for _, sent := range r.written() {
 			got += strings.TrimPrefix(sent.Text, "echo ")
 		}
 		if got != "0123456789" {
