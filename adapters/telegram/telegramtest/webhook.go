@@ -94,9 +94,9 @@ func (s *Server) postAll(ctx context.Context, hook *webhook) {
 			woken := make(chan error, 1)
 			s.poll = woken
 			s.mu.Unlock()
-			select {
-			case <-woken:
-			case <-ctx.Done():
+			if err := <-woken; err != nil {
+				s.mu.Lock()
+				return
 			}
 			s.mu.Lock()
 			continue
