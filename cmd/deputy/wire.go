@@ -97,7 +97,7 @@ func (w *wiring) adapter(name chat.Connection, p config.Platform) (chat.Adapter,
 func newAdapter(name chat.Connection, p config.Platform) (chat.Adapter, error) {
 	switch p.Type {
 	case chat.Slack:
-		return slack.New(slack.Options{BotToken: p.BotToken, AppToken: p.AppToken, APIURL: p.APIURL, Proxy: p.Proxy})
+		return slack.New(slack.Options{BotToken: p.BotToken, AppToken: p.AppToken, SigningSecret: p.SigningSecret, APIURL: p.APIURL, Proxy: p.Proxy})
 	case chat.Telegram:
 		return telegram.New(telegram.Options{
 			Token: p.Token, WebhookURL: p.WebhookURL, Connection: name, APIURL: p.APIURL, Proxy: p.Proxy, Commands: command.Menu(),
