@@ -78,7 +78,7 @@ platforms:
   second:
     type: telegram
     token: same             #! "telegram" and "second" have the same token
-    bot: defualt            #! did you mean "default"?
+    bot: defaultt           #! did you mean "default"?
   third: {type: telgram}    #! did you mean "telegram"?
   support: {token: t}       #! needs the key type
   discord: {type: telegram, token: d} #! give it another name

@@ -10,7 +10,7 @@ import (
 	"deputy/core/chat"
 )
 
-// EventsPath, followed by a name under platforms, is where the gateway takes posted events.
+// EventsPath is where the gateway takes posted events. A name under platforms follows it.
 const EventsPath = "/platforms/"
 
 var platformTypes = []string{string(chat.Slack), string(chat.Telegram), string(chat.Discord)}

@@ -160,7 +160,7 @@ func TestPostedEventIsAnsweredAfterAKill(t *testing.T) {
 		}
 		return echo(ctx, r)
 	}
-	onEachPostingPlatform(t, model, func(t *testing.T, b *balancer) {
+	onEachPostingPlatform(t, model, func(_ *testing.T, b *balancer) {
 		b.rewrite("model: scripted", `model: scripted, api_key: "${KEY}"`)
 		p := b.direct(b.start("KEY=doomed"))
 		b.watch()
