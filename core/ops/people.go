@@ -92,6 +92,14 @@ func (o Ops) equipOwner(seat *storage.Seat) (err error) {
 	if seat.Channel, err = o.Tx.EnsureChannel(seat.Channel.Address, o.Actor.Name); err != nil {
 		return err
 	}
+	if !seat.Admits(o.Actor) { // The entry's list of members cannot name someone who is not in the config.
+		channel, settings := *seat.Channel, seat.Settings
+		channel.Enabled, settings.Members = &settings, nil
+		seat.Channel, seat.Settings, seat.Template = &channel, settings, 0
+		if err := o.Tx.SaveChannel(channel); err != nil {
+			return err
+		}
+	}
 	if ever, err := o.Tx.EverGranted(LayerOf(seat).Subject); ever || err != nil {
 		return err
 	}
