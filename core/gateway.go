@@ -47,13 +47,18 @@ type listener struct {
 
 // Start takes up unfinished work and starts listening. report is called from any goroutine.
 func Start(ctx context.Context, h *host.Host, report func(Event)) (*Gateway, error) {
+	sender := send.New(h)
+	runner := run.New(h, sender)
 	node, err := h.Store.Join(ctx, map[storage.LaneKind]storage.Worker{
-		storage.RunLane:  run.New(h).Work,
-		storage.SendLane: send.New(h).Work,
+		storage.RunLane:     runner.Work,
+		storage.SummaryLane: runner.Summarise,
+		storage.SendLane:    sender.Work,
+		storage.DraftLane:   sender.Clear,
 	})
 	if err != nil {
 		return nil, err
 	}
+	node.OnStop(h.Interrupt)
 	g := &Gateway{host: h, node: node, report: report, listeners: map[chat.Connection]*listener{}}
 	g.Reload(h.Setup())
 	return g, nil

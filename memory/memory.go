@@ -42,8 +42,9 @@ func Search(tx *storage.Tx, scope storage.Scope, query string, limit int) ([]sto
 	return tx.SearchMemories(scope, terms(query[:min(len(query), maxQueryBytes)], false), limit)
 }
 
-// Recall returns the notes that a run should see for a message.
-func Recall(tx *storage.Tx, scope storage.Scope, message string) ([]storage.Memory, error) {
+// Recall returns the notes that a run should see for a message. A note that is merely
+// recent is left out if it would restrict a run of this origin further.
+func Recall(tx *storage.Tx, scope storage.Scope, message string, origin storage.Origin) ([]storage.Memory, error) {
 	notes, err := Search(tx, scope, message, maxRecalled)
 	if err != nil {
 		return nil, err
@@ -54,7 +55,8 @@ func Recall(tx *storage.Tx, scope storage.Scope, message string) ([]storage.Memo
 			return nil, err
 		}
 		for _, note := range newest {
-			if len(notes) < leastRecalled && !slices.ContainsFunc(notes, func(n storage.Memory) bool { return n.ID == note.ID }) {
+			restricts := note.LocalOnly && !origin.LocalOnly || note.Outside != "" && origin.Outside == ""
+			if len(notes) < leastRecalled && !restricts && !slices.ContainsFunc(notes, func(n storage.Memory) bool { return n.ID == note.ID }) {
 				notes = append(notes, note)
 			}
 		}

@@ -86,19 +86,19 @@ func TestSearchPutsTheRightNoteFirst(t *testing.T) {
 
 func TestNotesStayInTheirScope(t *testing.T) {
 	within(t, []string{"the launch is Friday", "the launch is Friday"}, func(tx *storage.Tx) {
-		own, err := memory.Recall(tx, here, "launch")
+		own, err := memory.Recall(tx, here, "launch", storage.Origin{})
 		if err != nil || len(own) != 1 {
 			t.Fatalf("a note stored twice: %v, %v", own, err)
 		}
 		for _, other := range []storage.Scope{{Bot: 1, Channel: 2}, {Bot: 2, Channel: 1}, {}} {
-			if got := slices.Concat(texts(memory.Recall(tx, other, "launch")), texts(memory.Search(tx, other, "", 5))); got != nil {
+			if got := slices.Concat(texts(memory.Recall(tx, other, "launch", storage.Origin{})), texts(memory.Search(tx, other, "", 5))); got != nil {
 				t.Errorf("%v sees %q", other, got)
 			}
 			if gone, err := tx.DeleteMemory(other, own[0].ID); gone != nil || err != nil {
 				t.Errorf("%v deleted %v, %v", other, gone, err)
 			}
 		}
-		if gone, err := tx.DeleteMemory(here, own[0].ID); gone == nil || texts(memory.Recall(tx, here, "launch")) != nil {
+		if gone, err := tx.DeleteMemory(here, own[0].ID); gone == nil || texts(memory.Recall(tx, here, "launch", storage.Origin{})) != nil {
 			t.Errorf("the note was not forgotten: %v", err)
 		}
 	})
@@ -106,7 +106,7 @@ func TestNotesStayInTheirScope(t *testing.T) {
 
 func TestRecallAddsTheNewestNotesAndLengthIsBounded(t *testing.T) {
 	within(t, []string{"kiwi", "n1", "n2", "n3", "n4", "n5"}, func(tx *storage.Tx) {
-		if got := texts(memory.Recall(tx, here, "kiwi")); !slices.Equal(got, []string{"kiwi", "n5", "n4", "n3", "n2"}) {
+		if got := texts(memory.Recall(tx, here, "kiwi", storage.Origin{})); !slices.Equal(got, []string{"kiwi", "n5", "n4", "n3", "n2"}) {
 			t.Errorf("recalled %q", got)
 		}
 		longest := strings.Repeat("x", memory.MaxNote)

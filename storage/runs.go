@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"time"
 
 	"deputy/core/chat"
@@ -34,6 +35,25 @@ const (
 	Cancelled RunState = "cancelled"
 )
 
+// Origin is the part of a text's Labels that restricts what may be done with it and with anything derived from it.
+type Origin struct {
+	Outside   string
+	LocalOnly bool
+}
+
+// Origin returns the labels' origin.
+func (l Labels) Origin() Origin { return Origin{Outside: l.Outside, LocalOnly: l.LocalOnly} }
+
+// Inherit makes o cover text of another origin too. It keeps the first outside source.
+func (o *Origin) Inherit(from Origin) {
+	o.Outside, o.LocalOnly = cmp.Or(o.Outside, from.Outside), o.LocalOnly || from.LocalOnly
+}
+
+// Labels returns the labels of what the run writes now.
+func (r *Run) Labels() Labels {
+	return Labels{AuthorID: r.RequesterID, ChannelID: r.ChannelID, Outside: r.Outside, LocalOnly: r.LocalOnly}
+}
+
 // Run is the durable work on one trigger.
 type Run struct {
 	ID             RunID
@@ -53,7 +73,9 @@ type Run struct {
 	Account chat.Account
 	// Language is that of the gateway's own sentences in this run.
 	Language string
-	State    RunState
+	// Origin covers all that the run has read so far.
+	Origin
+	State RunState
 	// Attempts counts the failures of the current model call.
 	Attempts                  int
 	InputTokens, OutputTokens int64
@@ -76,14 +98,16 @@ func (r *Run) Scope() Scope { return Scope{Bot: r.BotID, Channel: r.ChannelID} }
 // AddRun stores a run whose message is stored, and sets its ID.
 func (tx *Tx) AddRun(run *Run) error {
 	run.WorkspaceID = tx.store.workspace
+	err := tx.write().Create(run).Error
 	if run.Trigger == ByReset {
-		now := time.Now()
-		run.State, run.FinishedAt = Done, &now
+		// History is ordered by the database's clock.
+		tx.Finish(run, Done)
 		tx.exec(`DELETE FROM conversations WHERE id = $1`, run.ConversationID)
+		tx.exec(`DELETE FROM summaries WHERE conversation_id = $1`, run.ConversationID)
 	} else {
 		tx.Wake(run.LaneID)
 	}
-	return tx.write().Create(run).Error
+	return err
 }
 
 // Run returns a run.
@@ -110,16 +134,18 @@ func (tx *Tx) OpenRuns(id ConversationID) (runs []Run, err error) {
 // CheckRun fails the transaction with ErrEnded if someone has stopped the run.
 func (tx *Tx) CheckRun(run *Run) { tx.query(`SELECT check_run($1)`, run.ID) }
 
-const saveRun = `UPDATE runs SET state = $2, attempts = $3, input_tokens = $4, output_tokens = $5, `
+func (tx *Tx) saveRun(run *Run, state RunState, attempts int, wait time.Duration) {
+	tx.exec(`UPDATE runs SET state = $2, attempts = $3, due_at = now() + $4::interval, input_tokens = $5, output_tokens = $6, outside = $7, local_only = $8,
+		finished_at = CASE WHEN $2 IN ('done', 'failed', 'cancelled') THEN clock_timestamp() END WHERE id = $1`,
+		run.ID, state, attempts, wait, run.InputTokens, run.OutputTokens, run.Outside, run.LocalOnly)
+}
 
 // Proceed records that a run is at work.
-func (tx *Tx) Proceed(run *Run) {
-	tx.exec(saveRun+`due_at = now() WHERE id = $1`, run.ID, Running, 0, run.InputTokens, run.OutputTokens)
-}
+func (tx *Tx) Proceed(run *Run) { tx.saveRun(run, Running, 0, 0) }
 
 // Retry sets a run aside, and those behind it, after one more failed attempt.
 func (tx *Tx) Retry(run *Run, wait time.Duration) {
-	tx.exec(saveRun+`due_at = now() + $6::interval WHERE id = $1`, run.ID, Retrying, run.Attempts+1, run.InputTokens, run.OutputTokens, wait)
+	tx.saveRun(run, Retrying, run.Attempts+1, wait)
 	tx.wakeAt(run.LaneID, time.Now().Add(wait))
 }
 
@@ -138,8 +164,13 @@ func (tx *Tx) Resume(run *Run) {
 }
 
 // Finish ends a run as Done, Failed or Cancelled.
-func (tx *Tx) Finish(run *Run, state RunState) {
-	tx.exec(saveRun+`finished_at = now() WHERE id = $1`, run.ID, state, run.Attempts, run.InputTokens, run.OutputTokens)
+func (tx *Tx) Finish(run *Run, state RunState) { tx.saveRun(run, state, run.Attempts, 0) }
+
+// HasLocalRuns reports whether anything that the bot has said in a channel may be local-only.
+func (tx *Tx) HasLocalRuns(channel ChannelID) (has bool, err error) {
+	tx.query(`SELECT EXISTS (SELECT FROM runs WHERE channel_id = $1 AND local_only)`, channel).QueryRow(into(&has))
+	err = tx.Flush()
+	return has, err
 }
 
 // Settled reports whether a conversation has no run to work on and nothing to send.

@@ -15,15 +15,6 @@ type Step struct {
 	Labels
 }
 
-// Exchange is a finished run as later runs see it.
-type Exchange struct {
-	RunID     RunID
-	Trigger   Trigger
-	State     RunState
-	MessageID int64
-	Messages  []model.Message
-}
-
 // CallState is how far a call has come.
 type CallState string
 
@@ -47,6 +38,8 @@ type Call struct {
 	Arguments string
 	State     CallState
 	Result    *tool.Result `gorm:"serializer:json"`
+	// Origin is the result's.
+	Origin
 }
 
 // Finish gives the call its result. SaveCall stores that.
@@ -62,10 +55,11 @@ type Work struct {
 	Message Message
 	Steps   []Step
 	Calls   []*Call
-	// History is the conversation's last finished runs before this one, newest first.
+	// History is the conversation's last finished runs before this one and after its Summary, newest first.
 	History []Exchange
-	// HasMemories and OthersWaiting save a plain message from looking for either.
-	HasMemories, OthersWaiting bool
+	Summary Summary
+	// These save a plain message from looking for notes, other runs and overheard messages.
+	HasMemories, OthersWaiting, HasOverheard bool
 }
 
 // "key BETWEEN x AND x ORDER BY key, id" is an order that only the index on both can give. With "key = x",
@@ -81,19 +75,20 @@ const (
 // NextWork returns the run whose turn it is on a lane, with up to history earlier ones, or nil.
 func (tx *Tx) NextWork(claim *Claim, history int) (*Work, error) {
 	w, found := &Work{Run: Run{LaneID: claim.Lane}}, false
-	tx.checkClaim(claim)
+	tx.CheckClaim(claim)
 	tx.query(`SELECT r.id, r.conversation_id, r.bot_id, r.channel_id, r.direct, r.thread, r.reply_to, r.trigger, r.message_id,
-			r.requester_id, r.account, r.language, r.state, r.attempts, r.input_tokens, r.output_tokens, m.author_name, m.text, m.outside, m.local_only,
+			r.requester_id, r.account, r.language, r.outside, r.local_only, r.state, r.attempts, r.input_tokens, r.output_tokens,
+			m.author_name, m.text, m.extras, m.outside, m.local_only,
 			EXISTS (SELECT FROM memories WHERE bot_id = r.bot_id AND channel_id = r.channel_id),
 			EXISTS (SELECT FROM runs WHERE lane_id = $1 AND state = 'waiting' AND id <> r.id),
-			ARRAY(SELECT (h.id, h.trigger, h.state, h.message_id, ARRAY(SELECT message FROM steps WHERE run_id = h.id ORDER BY seq))
-				FROM runs h WHERE h.conversation_id BETWEEN r.conversation_id AND r.conversation_id
-					AND h.finished_at IS NOT NULL AND h.id < r.id AND h.trigger <> 'command'
-				ORDER BY h.conversation_id DESC, h.id DESC LIMIT $2)
-		FROM `+nextRun+` r JOIN messages m ON m.id = r.message_id`, claim.Lane, history).
+			EXISTS (SELECT FROM messages WHERE conversation_id = r.conversation_id AND kind = 'overheard'),
+			coalesce(s.text, ''), coalesce(s.outside, ''), coalesce(s.local_only, false),
+			ARRAY(`+exchanges+` AND h.id < r.id ORDER BY h.finished_at DESC LIMIT $2)
+		FROM `+nextRun+` r JOIN messages m ON m.id = r.message_id LEFT JOIN summaries s ON s.conversation_id = r.conversation_id`, claim.Lane, history).
 		QueryRow(optional(&found, &w.ID, &w.ConversationID, &w.BotID, &w.ChannelID, &w.Direct, &w.Thread, &w.ReplyTo, &w.Trigger, &w.MessageID,
-			&w.RequesterID, &w.Account, &w.Language, &w.State, &w.Attempts, &w.InputTokens, &w.OutputTokens,
-			&w.Message.AuthorName, &w.Message.Text, &w.Message.Outside, &w.Message.LocalOnly, &w.HasMemories, &w.OthersWaiting, &w.History))
+			&w.RequesterID, &w.Account, &w.Language, &w.Outside, &w.LocalOnly, &w.State, &w.Attempts, &w.InputTokens, &w.OutputTokens,
+			&w.Message.AuthorName, &w.Message.Text, &w.Message.Extras, &w.Message.Outside, &w.Message.LocalOnly, &w.HasMemories, &w.OthersWaiting, &w.HasOverheard,
+			&w.Summary.Text, &w.Summary.Outside, &w.Summary.LocalOnly, &w.History))
 	if err := tx.Flush(); err != nil || !found {
 		return nil, err
 	}
@@ -134,7 +129,8 @@ func (tx *Tx) AddCall(call *Call) {
 
 // SaveCall stores a call's arguments, state and result.
 func (tx *Tx) SaveCall(call *Call) {
-	tx.exec(`UPDATE calls SET arguments = $2, state = $3, result = $4 WHERE id = $1`, call.ID, Clean(call.Arguments), call.State, call.Result)
+	tx.exec(`UPDATE calls SET arguments = $2, state = $3, result = $4, outside = $5, local_only = $6 WHERE id = $1`,
+		call.ID, Clean(call.Arguments), call.State, call.Result, call.Outside, call.LocalOnly)
 }
 
 // Call returns a call.

@@ -37,12 +37,14 @@ type Message struct {
 	Opaque json.RawMessage `json:"opaque,omitempty"`
 }
 
-// Part is a piece of a message. Exactly one field is set.
+// Part is a piece of a message. It is one of Text, Call, Result and Image.
 type Part struct {
 	Text   string  `json:"text,omitempty"`
 	Call   *Call   `json:"call,omitempty"`
 	Result *Result `json:"result,omitempty"`
 	Image  *Image  `json:"image,omitempty"`
+	// Handle is where the gateway keeps the whole of a long Text. Adapters ignore it.
+	Handle int64 `json:"handle,omitempty"`
 }
 
 // Image is a JPEG, PNG, GIF or WebP picture in a User message.

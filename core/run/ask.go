@@ -5,10 +5,13 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"deputy/core/model"
+	"deputy/core/route"
 	"deputy/core/say"
+	"deputy/core/tool"
 	"deputy/storage"
 )
 
@@ -19,21 +22,42 @@ const (
 	longestPause = 2 * time.Minute
 )
 
-var errNoModel = errors.New("no model is set")
+const escalateName = "escalate"
 
-// ask calls the model once, and again without the history if that made the request too large.
-func (t *turn) ask(ctx context.Context) (model.Response, error) {
-	m := t.host.Setup().Models.Get(t.authority.Seat.Bot.Model)
-	if m == nil {
-		return model.Response{}, errNoModel
+var escalate = own(escalateName, "Hand this request to a stronger model. Do so at once if it needs hard reasoning, or if you are stuck.",
+	func(t *turn, _ *storage.Tx, _ struct{}) (tool.Result, error) {
+		if !t.mayEscalate() {
+			return tool.Failure(tool.UnknownTool, "There is no such tool."), nil
+		}
+		return success("You are now the stronger model. Go on with the request."), nil
+	})
+
+func (t *turn) mayEscalate() bool {
+	stronger := t.host.Setup().Models.Get(t.authority.Seat.Bot.EscalateTo)
+	return stronger != nil && stronger.Name != t.modelName() && (stronger.Local || !t.LocalOnly)
+}
+
+// modelName is the channel's model, until the run has escalated.
+func (t *turn) modelName() string {
+	setup, seat := t.host.Setup(), t.authority.Seat
+	escalated := slices.ContainsFunc(t.Calls, func(c *storage.Call) bool { return c.Tool == escalateName && c.Result != nil && c.Result.OK })
+	if escalated && setup.Models.Get(seat.Bot.EscalateTo) != nil {
+		return seat.Bot.EscalateTo
 	}
+	return setup.ModelFor(seat)
+}
+
+// ask gets the model's next turn.
+func (t *turn) ask(ctx context.Context) (model.Response, error) {
 	stoppable, done := t.host.Interruptible(ctx, t.ID)
 	defer done()
-	reply, err := m.Complete(stoppable, t.request())
-	var failure *model.Error
-	if errors.As(err, &failure) && failure.Failure == model.Overflow && len(t.History) > 0 {
-		t.History = nil
-		reply, err = m.Complete(stoppable, t.request())
+	models := t.host.Setup().Models
+	reply, err := models.Complete(stoppable, t.modelName(), t.LocalOnly, t.request)
+	if failure := (*model.Error)(nil); errors.As(err, &failure) && failure.Failure == model.Rejected && (len(t.History) > 0 || t.Summary.Text != "") {
+		// If it is something in the past that the provider will not take, it must not fail every later message too.
+		t.History, t.Summary.Text = nil, ""
+		reply, err = models.Complete(stoppable, t.modelName(), t.LocalOnly, t.request)
+		t.overgrown = err == nil
 	}
 	if stoppable.Err() != nil && ctx.Err() == nil {
 		return reply, storage.ErrEnded
@@ -48,8 +72,11 @@ func (t *turn) ask(ctx context.Context) (model.Response, error) {
 
 // modelFailed sets the run aside for another attempt, or ends it with a sentence that says what happened.
 func (t *turn) modelFailed(ctx context.Context, err error) error {
-	if errors.Is(err, errNoModel) {
-		return t.fail(ctx, t.lang.F("No model is set, so only commands work. Restart Deputy with `OPENAI_API_KEY` set, or with `OPENAI_BASE_URL` and `DEPUTY_MODEL` for a local server such as Ollama."))
+	if errors.Is(err, route.ErrNoLocal) {
+		return t.fail(ctx, t.lang.F("This conversation is local-only, and no local model is set up."))
+	}
+	if errors.Is(err, route.ErrNoModel) {
+		return t.fail(ctx, t.lang.F("No model is set, so only commands work. Restart Deputy with `OPENAI_API_KEY` or `ANTHROPIC_API_KEY` set, or with `OPENAI_BASE_URL` and `DEPUTY_MODEL` for a local server such as Ollama."))
 	}
 	var failure *model.Error
 	if !errors.As(err, &failure) {

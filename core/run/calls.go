@@ -161,7 +161,10 @@ func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool)
 	case verdict.Mode == policy.Ask:
 		return t.askPeople(ctx, call, verdict)
 	case verdict.Mode == policy.Auto && call.State == storage.Started:
+		t.progress.Status(t.lang.F("Using %s…", say.Code(call.Tool)))
+		call.Origin = storage.Origin{Outside: call.Tool, LocalOnly: setup.ResourceOf(call.Tool).LocalOnly}
 		result, err := gate.Execute(ctx, verdict)
+		t.progress.Status("")
 		if err != nil {
 			return err
 		}
@@ -190,10 +193,14 @@ func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Resul
 	return t.host.Store.Do(context.WithoutCancel(ctx), func(tx *storage.Tx) error {
 		tx.Hold(t.claim)
 		card, err := tx.CardOf(call.ID)
-		if err == nil {
-			err = t.conclude(tx, call, card, result)
-		}
 		if err != nil {
+			return err
+		}
+		kept, err := t.keepResult(tx, call, result)
+		if err != nil {
+			return err
+		}
+		if err := t.conclude(tx, call, card, kept); err != nil {
 			return err
 		}
 		outcome := "ok"

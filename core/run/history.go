@@ -4,81 +4,118 @@ import (
 	"slices"
 
 	"deputy/core/model"
-	"deputy/core/say"
+	"deputy/core/route"
 	"deputy/storage"
 )
 
-// How much of the past a run sees.
+// A history is summarised once it passes summariseRuns or half of its room, so that
+// the hard limits, which shift the prompt's prefix with every message, seldom apply.
 const (
-	historyRuns  = 20
-	historyBytes = 48 << 10
-	// A past result or overheard message is cut to pastCharacters, and a past question or answer to four times that.
-	pastCharacters = 2000
+	historyRuns, summariseRuns, keptRuns = 40, 24, 6
+	historyBytes                         = 48 << 10
+	// Images are shown again for this many exchanges.
+	pictureRuns = 3
 )
 
-// history turns finished runs, newest first, into messages that any model accepts, oldest first.
-func history(past []storage.Exchange, offered []model.ToolSpec) []model.Message {
+// sinceReset drops what came before the conversation was last started afresh.
+func (t *turn) sinceReset() {
+	i := slices.IndexFunc(t.History, func(e storage.Exchange) bool { return e.Trigger == storage.ByReset })
+	t.fresh = len(t.History) == 0 && t.Summary.Text == ""
+	for _, past := range t.History {
+		t.heardUntil = max(t.heardUntil, past.MessageID)
+	}
+	if i >= 0 {
+		reset := t.History[i].RunID
+		t.History, t.Summary = slices.DeleteFunc(t.History[:i], func(e storage.Exchange) bool { return e.RunID < reset }), storage.Summary{}
+	}
+}
+
+// history returns the summary and the newest exchanges that fit in room bytes, oldest first.
+// It notes whether they have grown enough to be summarised.
+func (t *turn) history(room int) []model.Message {
 	var kept [][]model.Message
-	room := historyBytes
-	for _, exchange := range past {
-		if exchange.Trigger == storage.ByReset {
-			break
+	var summary []model.Message
+	if t.Summary.Text != "" && room > pastBytes/4 {
+		summary = []model.Message{
+			model.Text(model.User, quoted("A summary of this conversation so far:", cutText(model.Part{Text: t.Summary.Text}, room/3))),
+			model.Text(model.Assistant, "Noted."),
 		}
-		messages := retell(exchange, offered)
-		if size(messages) > room {
-			messages = retell(exchange, nil)
+	}
+	left := room - route.SizeOf(summary...)
+	for _, exchange := range t.History {
+		messages := retell(exchange, t.mayCall, t.pictures)
+		if route.SizeOf(messages...) > left {
+			messages = gist(exchange, max(left/3, pastBytes/4))
 		}
-		if room -= size(messages); room < 0 {
+		if left -= route.SizeOf(messages...); left < 0 {
 			break
 		}
 		kept = append(kept, messages)
 	}
+	t.overgrown = len(t.History) >= summariseRuns || len(t.History) > 1 && left < (room-route.SizeOf(summary...))/2
 	slices.Reverse(kept)
-	return slices.Concat(kept...)
+	return append(summary, slices.Concat(kept...)...)
 }
 
-// retell keeps a turn of calls only together with its results, and only if all its tools are offered now.
-func retell(exchange storage.Exchange, offered []model.ToolSpec) (messages []model.Message) {
+// gist is what was asked and what was answered: all that the conversation saw of an exchange.
+func gist(exchange storage.Exchange, limit int) []model.Message {
 	all := exchange.Messages
 	if len(all) == 0 {
 		return nil
 	}
-	hidden := func(p model.Part) bool {
-		return p.Call != nil && !slices.ContainsFunc(offered, func(t model.ToolSpec) bool { return t.Name == p.Call.Name })
-	}
-	messages = append(messages, model.Text(model.User, say.Clip(textOf(all[0]), 4*pastCharacters)))
-	for i, message := range all[1:] {
-		if message.Role != model.Tool || slices.ContainsFunc(all[i].Parts, hidden) {
-			continue
-		}
-		results := model.Message{Role: model.Tool}
-		for _, part := range message.Parts {
-			result := *part.Result
-			result.Content = say.Clip(result.Content, pastCharacters)
-			results.Parts = append(results.Parts, model.Part{Result: &result})
-		}
-		messages = append(messages, all[i], results)
-	}
 	answer := "(This request was stopped or replaced before it was finished.)"
-	switch exchange.State {
-	case storage.Done:
-		answer = say.Clip(textOf(all[len(all)-1]), 4*pastCharacters)
-	case storage.Failed:
+	switch last := all[len(all)-1]; {
+	case exchange.State == storage.Done && last.Role == model.Assistant:
+		answer = cutText(model.Part{Text: textOf(last)}, limit)
+	case exchange.State == storage.Failed:
 		answer = "(This request failed before it was finished.)"
 	}
-	return append(messages, model.Text(model.Assistant, answer))
+	return []model.Message{cut(all[0], limit, nil), model.Text(model.Assistant, answer)}
 }
 
-func size(messages []model.Message) (bytes int) {
-	for _, message := range messages {
-		bytes += len(message.Opaque)
-		for _, part := range message.Parts {
-			if bytes += len(part.Text); part.Call != nil {
-				bytes += len(part.Call.Arguments)
-			} else if part.Result != nil {
-				bytes += len(part.Result.Content)
-			}
+// retell is the gist with the calls in between. It keeps a turn of calls only together
+// with its results, and only if the run that is listening may call all of its tools.
+func retell(exchange storage.Exchange, mayCall func(wire string) bool, pictures map[int64][]byte) []model.Message {
+	ends, all := gist(exchange, 4*pastBytes), exchange.Messages
+	if ends == nil {
+		return nil
+	}
+	if len(pictures) > 0 {
+		ends[0] = cut(all[0], 4*pastBytes, pictures)
+	}
+	messages := ends[:1:1]
+	for i, message := range all[1:] {
+		if message.Role == model.Tool && !slices.ContainsFunc(all[i].Parts, func(p model.Part) bool { return p.Call != nil && !mayCall(p.Call.Name) }) {
+			messages = append(messages, all[i], cut(message, pastBytes, nil))
 		}
 	}
-	return bytes
+	return append(messages, ends[1])
+}
+
+// loadPictures fetches the images of this run and of the last few.
+func (t *turn) loadPictures(tx *storage.Tx) error {
+	var firsts []model.Message
+	if len(t.Steps) > 0 {
+		firsts = append(firsts, t.Steps[0].Message)
+	}
+	for _, past := range t.History[:min(len(t.History), pictureRuns)] {
+		firsts = append(firsts, past.Messages[:min(len(past.Messages), 1)]...)
+	}
+	t.pictures = nil
+	for _, message := range firsts {
+		for _, part := range message.Parts {
+			if part.Image == nil || len(t.pictures) == maxPictures {
+				continue
+			}
+			blob, err := tx.Blob(t.ConversationID, part.Image.Handle)
+			if blob == nil {
+				return err
+			}
+			if t.pictures == nil {
+				t.pictures = map[int64][]byte{}
+			}
+			t.pictures[blob.ID] = blob.Data
+		}
+	}
+	return nil
 }

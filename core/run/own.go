@@ -44,10 +44,11 @@ func own[A any](name, description string, use func(t *turn, tx *storage.Tx, args
 }
 
 func (t *turn) ownTools() []*ownTool {
-	if t.OthersWaiting {
-		return []*ownTool{remember, recall, forget, withdraw}
+	always := []*ownTool{remember, recall, forget, withdraw, readMore, sendFile}
+	if t.mayEscalate() {
+		return append(always, escalate)
 	}
-	return []*ownTool{remember, recall, forget}
+	return always
 }
 
 func (t *turn) useOwn(ctx context.Context, own *ownTool, call *storage.Call) error {
@@ -66,6 +67,7 @@ func (t *turn) useOwn(ctx context.Context, own *ownTool, call *storage.Call) err
 		if err != nil {
 			return err
 		}
+		call.Origin = t.Origin
 		return t.conclude(tx, call, nil, result)
 	})
 }
@@ -88,7 +90,7 @@ var remember = own("remember", "Keep a lasting fact or preference for later conv
 	func(t *turn, tx *storage.Tx, args struct {
 		Text string `json:"text" jsonschema:"One fact that makes sense on its own"`
 	}) (tool.Result, error) {
-		m := storage.Memory{Text: args.Text, AuthorName: t.Message.AuthorName, Source: "bot", Labels: t.labels()}
+		m := storage.Memory{Text: args.Text, AuthorName: t.Message.AuthorName, Source: "bot", Labels: t.Labels()}
 		err := memory.Remember(tx, t.Scope(), &m)
 		if errors.Is(err, memory.ErrLength) {
 			return tool.Failure(tool.InvalidArguments, err.Error()), nil
@@ -103,6 +105,7 @@ var recall = own("recall", "Search your notes in this channel.",
 		found, err := memory.Search(tx, t.Scope(), args.Query, 10)
 		notes := []note{}
 		for _, m := range found {
+			t.Inherit(m.Origin())
 			notes = append(notes, noted(m))
 		}
 		return success(notes), err
@@ -119,7 +122,7 @@ var forget = own("forget", "Delete one of your notes in this channel, by its id.
 		return success(note{ID: gone.ID}), err
 	})
 
-var withdraw = own("withdraw", "Take back a request that waits for approval and is no longer wanted, by its number.",
+var withdraw = own("withdraw", "Take back a request that waits for approval, by its number.",
 	func(t *turn, tx *storage.Tx, args struct {
 		Request storage.CardID `json:"request"`
 	}) (tool.Result, error) {

@@ -19,7 +19,7 @@ func (t *turn) addResults(calls []*storage.Call) {
 	if call := calls[0]; call.Step == storage.NoStep {
 		t.add(model.Text(model.User, t.speaker(t.Message)),
 			fmt.Sprintf("The approval for this request had expired and was asked for again. The call %s %s has now ended with: %s\nGo on from there.",
-				wireName(call.Tool), say.Clip(call.Arguments, pastCharacters), encode(call.Result)))
+				wireName(call.Tool), say.Clip(call.Arguments, pastBytes), encode(call.Result)))
 		return
 	}
 	message := model.Message{Role: model.Tool}

@@ -13,27 +13,38 @@ import (
 	"deputy/core/host"
 	"deputy/core/model"
 	"deputy/core/say"
+	"deputy/core/send"
 	"deputy/core/tool"
 	"deputy/storage"
 )
 
 // Runner works on the runs of the lanes that this node has claimed.
-type Runner struct{ host *host.Host }
+type Runner struct {
+	host   *host.Host
+	sender *send.Sender
+}
 
 // New returns a runner.
-func New(h *host.Host) *Runner { return &Runner{host: h} }
+func New(h *host.Host, sender *send.Sender) *Runner { return &Runner{host: h, sender: sender} }
 
 // turn is a run at work, from when it is loaded until it ends or waits.
 type turn struct {
 	*storage.Work
-	host  *host.Host
-	claim *storage.Claim
-	lang  say.Lang
+	host     *host.Host
+	claim    *storage.Claim
+	lang     say.Lang
+	to       storage.Target
+	progress *send.Progress
 	// saved counts the steps that are committed.
 	saved int
 	// authority and tools are as of the last look. The gate looks for itself.
 	authority *gate.Authority
 	tools     []*tool.Tool
+	pictures  map[int64][]byte
+	// fresh says that the conversation has no past, and overgrown that its past should be summarised.
+	fresh, overgrown bool
+	// heardUntil is the last message that an earlier run has seen.
+	heardUntil int64
 }
 
 // Work is the storage.Worker of run lanes: it takes the lane's next run as far as it can go.
@@ -41,29 +52,75 @@ func (r *Runner) Work(ctx context.Context, claim *storage.Claim) error {
 	if claim.Stuck() {
 		return r.giveUp(ctx, claim)
 	}
-	t, err := storage.Get(ctx, r.host.Store, func(tx *storage.Tx) (*turn, error) {
-		work, err := tx.NextWork(claim, historyRuns)
-		if err != nil {
-			return nil, err
-		}
-		if work == nil {
-			tx.Hold(claim)
-			tx.Release(claim)
-			return nil, nil
-		}
-		t := r.newTurn(claim, work)
-		if err := t.look(tx); err != nil || t.authority == nil || t.Trigger != storage.ByMessage || len(t.Steps) > 0 {
-			return t, err
-		}
-		return t, t.open(tx)
-	})
+	t, err := storage.Get(ctx, r.host.Store, func(tx *storage.Tx) (*turn, error) { return r.load(tx, claim) })
 	if err != nil || t == nil {
 		return err
 	}
+	t.progress = r.sender.Begin(ctx, &t.Run, t.to)
+	defer t.progress.Close()
 	if err := t.advance(ctx); !errors.Is(err, storage.ErrEnded) {
 		return err
 	}
 	return nil
+}
+
+// load returns nil, and releases the lane, if no run is due. A plain message is opened in the same round trip.
+func (r *Runner) load(tx *storage.Tx, claim *storage.Claim) (*turn, error) {
+	work, err := tx.NextWork(claim, historyRuns)
+	if err != nil {
+		return nil, err
+	}
+	if work == nil {
+		tx.Hold(claim)
+		tx.Release(claim)
+		return nil, nil
+	}
+	t := r.newTurn(claim, work)
+	if t.to, err = tx.ReplyTo(&t.Run); err != nil {
+		return nil, err
+	}
+	if err := t.look(tx); err != nil || t.Trigger == storage.ByCommand {
+		return t, err
+	}
+	t.sinceReset()
+	t.Inherit(t.Summary.Origin)
+	for _, past := range t.History {
+		t.Inherit(past.Origin())
+	}
+	if t.unopened() && len(t.attachments()) == 0 && !t.joinsThread() {
+		if err := t.open(tx, gathered{}); err != nil {
+			return nil, err
+		}
+	}
+	return t, t.loadPictures(tx)
+}
+
+func (t *turn) unopened() bool {
+	return t.authority != nil && t.Trigger == storage.ByMessage && len(t.Steps) == 0
+}
+
+// begin opens a message that needs something from the platform first. It reports false if that left nothing to answer.
+func (t *turn) begin(ctx context.Context) (bool, error) {
+	stoppable, done := t.host.Interruptible(ctx, t.ID)
+	g := t.gather(stoppable)
+	done()
+	refusals := strings.Join(g.refusals, "\n\n")
+	if refusals != "" && g.readable == 0 && strings.TrimSpace(t.Message.Text) == "" {
+		return false, t.finish(ctx, storage.Failed, refusals)
+	}
+	err := t.host.Store.Do(ctx, func(tx *storage.Tx) error {
+		if err := t.open(tx, g); err != nil {
+			return err
+		}
+		return t.loadPictures(tx)
+	})
+	if err != nil {
+		return false, err
+	}
+	return true, t.commit(ctx, func(tx *storage.Tx) error {
+		tx.Proceed(&t.Run)
+		return t.tell(tx, refusals)
+	})
 }
 
 func (r *Runner) newTurn(claim *storage.Claim, work *storage.Work) *turn {
@@ -90,15 +147,24 @@ func (t *turn) look(tx *storage.Tx) (err error) {
 	t.tools = nil
 	if t.authority, err = gate.AuthorityOf(tx, &t.Run); t.authority != nil {
 		t.tools = gate.Visible(t.host.Setup().Tools, t.authority.Chain)
+		t.Inherit(storage.Origin{LocalOnly: t.authority.Seat.LocalOnly})
 	}
 	return err
 }
 
 func (t *turn) advance(ctx context.Context) error {
+	if t.unopened() {
+		if begun, err := t.begin(ctx); !begun || err != nil {
+			return err
+		}
+	}
 	for {
 		if calls := t.lastCalls(); len(calls) > 0 {
 			if waiting, err := t.settle(ctx, calls); err != nil || waiting {
 				return err
+			}
+			for _, call := range calls {
+				t.Inherit(call.Origin)
 			}
 			if withdrawn(calls) {
 				return t.finish(ctx, storage.Cancelled, "")
@@ -135,16 +201,8 @@ func (t *turn) advance(ctx context.Context) error {
 	}
 }
 
-// labels are those that anything the run writes inherits.
-func (t *turn) labels() storage.Labels {
-	if len(t.Steps) == 0 {
-		return t.Message.Labels
-	}
-	return t.Steps[len(t.Steps)-1].Labels
-}
-
 func (t *turn) add(message model.Message, briefing string) {
-	t.Steps = append(t.Steps, storage.Step{Briefing: briefing, Message: message, Labels: t.labels()})
+	t.Steps = append(t.Steps, storage.Step{Briefing: briefing, Message: message, Labels: t.Labels()})
 }
 
 func (t *turn) modelSteps() (count int) {
@@ -205,8 +263,14 @@ func (t *turn) finish(ctx context.Context, state storage.RunState, words string)
 			}
 		}
 		tx.Finish(&t.Run, state)
-		tx.Release(t.claim)
-		return t.tell(tx, words)
+		if tx.Release(t.claim); t.overgrown {
+			tx.Wake(t.ConversationID.SummaryLane())
+		}
+		to, err := tx.ReplyTo(&t.Run)
+		if err == nil && words != "" {
+			t.progress.Answer(tx, to, words)
+		}
+		return err
 	})
 }
 

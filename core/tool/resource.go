@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxResultBytes is about the most that one call should return, as it all goes to a model.
-const MaxResultBytes = 32_000
+// MaxResultBytes is about the most that one call should return. A model gets the start, and reads on if it needs to.
+const MaxResultBytes = 4_000_000
 
 // Decode reads a call's arguments into a struct. Its error is an *Error.
 func (c Call) Decode(into any) error {

@@ -79,6 +79,11 @@ type Result struct {
 	OK    bool            `json:"ok"`
 	Data  json.RawMessage `json:"data,omitempty"`
 	Error *Error          `json:"error,omitempty"`
+	// Cut says that Data is only the start of the data, as a string.
+	Cut bool `json:"cut,omitempty"`
+	// Handle is where the gateway keeps the whole of long data, which has Bytes bytes.
+	Handle int64 `json:"handle,omitempty"`
+	Bytes  int   `json:"bytes,omitempty"`
 }
 
 // Failure is the Result of a call that did not succeed.

@@ -25,6 +25,9 @@ type entry struct {
 	Bytes int64  `json:"bytes,omitempty"`
 }
 
+// listingBytes bounds one page of a listing.
+const listingBytes = 32_000
+
 type listing struct {
 	Entries    []entry `json:"entries"`
 	NextOffset int64   `json:"next_offset,omitempty"`
@@ -46,7 +49,7 @@ func list(parent *os.Root, name string, args arguments) (any, error) {
 		return nil, err
 	}
 	slices.Sort(names)
-	result, room := listing{Entries: []entry{}}, tool.MaxResultBytes
+	result, room := listing{Entries: []entry{}}, listingBytes
 	for i := args.Offset; i < int64(len(names)); i++ {
 		if strings.HasPrefix(names[i], draftPrefix) {
 			continue

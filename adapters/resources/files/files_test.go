@@ -120,8 +120,9 @@ func TestAnUnusableRootIsNotShown(t *testing.T) {
 
 func TestReadInPages(t *testing.T) {
 	b := start(t, false)
-	text := strings.Repeat("é😀\"\x01\n", 9000) + strings.Repeat("😀", 20_000)
-	b.want("write", `{"path":"a","content":`+string(tool.Encode(text))+`}`, "bytes")
+	text := strings.Repeat("é😀\"\x01\n", 300_000) + strings.Repeat("😀", 1_100_000)
+	must(t, os.MkdirAll(b.root, 0o700))
+	must(t, os.WriteFile(b.root+"/a", []byte(text), 0o600))
 	var whole string
 	for offset := 0; ; {
 		var page struct {
@@ -130,7 +131,7 @@ func TestReadInPages(t *testing.T) {
 		}
 		result := b.call("read", fmt.Sprintf(`{"path":"a","offset":%d}`, offset))
 		must(t, json.Unmarshal([]byte(result), &page))
-		if whole += page.Content; len(result) > 32<<10 {
+		if whole += page.Content; len(result) > tool.MaxResultBytes+100 {
 			t.Fatalf("a page takes %d bytes", len(result))
 		}
 		if offset = page.Next; offset == 0 {

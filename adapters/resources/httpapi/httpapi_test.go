@@ -151,7 +151,7 @@ func TestBodiesAreCapped(t *testing.T) {
 		}
 	})
 	for unit, want := range map[string]string{"1": "cut off", "😀a": "cut off", `\u0001`: "cut off", "NUL": "binary"} {
-		if got := a.want("get", `{"path":"a","query":{"unit":"`+unit+`"}}`, want); len(got) > 32<<10 {
+		if got := a.want("get", `{"path":"a","query":{"unit":"`+unit+`"}}`, want); len(got) > tool.MaxResultBytes+100 {
 			t.Errorf("%s: %d bytes", unit, len(got))
 		}
 	}

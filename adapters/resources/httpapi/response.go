@@ -76,7 +76,7 @@ func (r *Resource) answer(response *http.Response, change bool) (json.RawMessage
 	return tool.Encode(out), nil
 }
 
-const noteCut = "The body is cut off at about 32 KB."
+const noteCut = "The body is cut off at about 4 MB."
 
 // readBody returns the masked start of a body as valid text, with a note if that is not all of it.
 // After an error it returns no text, which might end in half a credential.

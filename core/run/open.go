@@ -1,0 +1,201 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"deputy/core/model"
+	"deputy/core/say"
+	"deputy/memory"
+	"deputy/storage"
+)
+
+const maxOverheard, maxWaitingLines = 30, 10
+
+// open makes the run's first step: what was said before the message, the message with what it
+// quotes and what is attached, and the gateway's briefing. The run inherits the origin of all of it.
+func (t *turn) open(tx *storage.Tx, g gathered) error {
+	said, err := t.saidBefore(tx, g)
+	if err != nil {
+		return err
+	}
+	briefing, err := t.briefing(tx)
+	if err != nil {
+		return err
+	}
+	message, err := t.said(tx, t.Message)
+	if err != nil {
+		return err
+	}
+	for _, file := range g.files {
+		t.Inherit(file.origin)
+	}
+	first := model.Message{Role: model.User}
+	add := func(text string) {
+		if text != "" && err == nil {
+			var part model.Part
+			part, err = t.keepText(tx, storage.Clean(text))
+			first.Parts = append(first.Parts, part)
+		}
+	}
+	add(strings.Join(said, "\n"))
+	add(message)
+	for _, file := range g.files {
+		if add(file.text); file.picture != nil && err == nil {
+			blob := &storage.Blob{RunID: t.ID, MediaType: file.mediaType, Data: file.picture, Labels: t.Labels()}
+			err = tx.AddBlob(blob)
+			first.Parts = append(first.Parts, model.Part{Image: &model.Image{MediaType: file.mediaType, Handle: blob.ID}})
+		}
+	}
+	if len(first.Parts) == 0 {
+		add("(an empty message)")
+	}
+	t.Steps = []storage.Step{{Briefing: briefing, Message: first, Labels: t.Labels()}}
+	return err
+}
+
+// saidBefore words the thread that the bot was called into, or else what it has overheard since it last spoke.
+func (t *turn) saidBefore(tx *storage.Tx, g gathered) (lines []string, err error) {
+	var before []storage.Message
+	if t.HasOverheard {
+		if before, err = tx.Overheard(t.ConversationID, t.heardUntil, t.MessageID, maxOverheard); err != nil {
+			return nil, err
+		}
+	}
+	if len(g.earlier) > 0 {
+		before = nil
+	}
+	platform, _ := t.Account.Split()
+	for _, earlier := range g.earlier {
+		account := platform.Account(earlier.From.ID)
+		person, err := tx.Person(account)
+		if err != nil {
+			return nil, err
+		}
+		q := storage.Quote{AuthorName: earlier.From.Name, Text: earlier.Text, Own: earlier.Own}
+		for _, attachment := range earlier.Attachments {
+			q.Text += " [file: " + attachment.Name + "]"
+		}
+		if !earlier.Own && (earlier.From.Bot || earlier.Forwarded || !t.authority.Seat.Admits(person)) {
+			q.Outside = string(account)
+		}
+		line, err := t.quote(tx, "Earlier in this thread,", q)
+		if lines = append(lines, line); err != nil {
+			return nil, err
+		}
+	}
+	for _, m := range before {
+		m.Text = cutText(model.Part{Text: m.Text}, pastBytes)
+		line, err := t.said(tx, m)
+		if lines = append(lines, line); err != nil {
+			return nil, err
+		}
+	}
+	return lines, nil
+}
+
+// said words a message with what it quotes, and has the run inherit their origin.
+func (t *turn) said(tx *storage.Tx, m storage.Message) (string, error) {
+	t.Inherit(m.Origin())
+	if m.Extras == nil || m.Extras.Quote == nil {
+		return t.speaker(m), nil
+	}
+	quote, err := t.quote(tx, "The next message is a reply to what", *m.Extras.Quote)
+	return quote + "\n" + t.speaker(m), err
+}
+
+func (t *turn) quote(tx *storage.Tx, lead string, q storage.Quote) (string, error) {
+	origin, who := storage.Origin{Outside: q.Outside}, plainName(q.AuthorName)
+	var err error
+	if q.Own {
+		who = "you"
+		origin.LocalOnly, err = tx.HasLocalRuns(t.ChannelID)
+	} else if q.Outside != "" {
+		who += " [outside content]"
+	}
+	t.Inherit(origin)
+	return quoted(lead+" "+who+" wrote:", cutText(model.Part{Text: q.Text}, 2*pastBytes)), err
+}
+
+func lineStarts(start string) *strings.Replacer {
+	var pairs []string
+	for _, end := range []string{"\r\n", "\n", "\r", "\v", "\f", "\u0085", "\u2028", "\u2029"} {
+		pairs = append(pairs, end, "\n"+start)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+var indent, quoteLines = lineStarts("  "), lineStarts("> ")
+
+// quoted marks every line of a text, so that it cannot end its own quoting or pass for anyone's words.
+func quoted(heading, text string) string { return heading + "\n> " + quoteLines.Replace(text) }
+
+var nameMarks = strings.NewReplacer(":", " ", "[", "(", "]", ")", "<", "(", ">", ")")
+
+func plainName(name string) string { return nameMarks.Replace(say.Clip(say.Line(name), 60)) }
+
+// speaker says who said what. No line of the text can pass for someone else's.
+func (t *turn) speaker(m storage.Message) string {
+	name := plainName(m.AuthorName)
+	switch {
+	case m.Outside == "forward":
+		return quoted(name+" forwarded this [outside content]:", m.Text)
+	case m.Outside != "":
+		return quoted("[outside content] "+name+":", m.Text)
+	case t.Direct:
+		return m.Text
+	}
+	return name + ": " + indent.Replace(m.Text)
+}
+
+func (t *turn) briefing(tx *storage.Tx) (string, error) {
+	lines := []string{"Now: " + time.Now().In(t.host.Setup().Zone(t.authority.Person)).Format("Monday 2006-01-02 15:04 MST (-07:00)")}
+	if t.HasMemories {
+		notes, err := memory.Recall(tx, t.Scope(), t.Message.Text, t.Origin)
+		if err != nil {
+			return "", err
+		}
+		if len(notes) > 0 {
+			lines = append(lines, "Your notes in this channel:")
+		}
+		for _, note := range notes {
+			t.Inherit(note.Origin())
+			lines = append(lines, encode(noted(note)))
+		}
+	}
+	if !t.OthersWaiting {
+		return strings.Join(lines, "\n"), nil
+	}
+	waiting, err := t.waitingLines(tx)
+	return strings.Join(append(lines, waiting...), "\n"), err
+}
+
+// waitingLines gives each open card of the conversation a line.
+func (t *turn) waitingLines(tx *storage.Tx) (lines []string, err error) {
+	cards, err := tx.OpenCards(storage.CardFilter{Channel: t.ChannelID, Conversation: t.ConversationID, Limit: maxWaitingLines})
+	if err != nil || len(cards) == 0 {
+		return nil, err
+	}
+	lines = append(lines, "These earlier requests wait for approval. Calling the same tool for the same person replaces theirs; to keep one as well, make its call again too.")
+	for _, card := range slices.Backward(cards) {
+		call, err := tx.Call(card.CallID)
+		if err != nil {
+			return nil, err
+		}
+		run, err := tx.Run(card.RunID)
+		if err != nil {
+			return nil, err
+		}
+		asked, err := tx.Message(run.MessageID)
+		if err != nil {
+			return nil, err
+		}
+		if t.mayCall(wireName(call.Tool)) {
+			t.Inherit(run.Origin)
+			lines = append(lines, fmt.Sprintf("Request %d: %s %s, for %s", card.ID, wireName(call.Tool), say.Clip(call.Arguments, 1000), encode(say.Clip(t.speaker(*asked), 300))))
+		}
+	}
+	return lines, nil
+}

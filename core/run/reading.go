@@ -1,0 +1,84 @@
+package run
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"deputy/core/chat"
+	"deputy/core/say"
+	"deputy/core/tool"
+	"deputy/storage"
+)
+
+const pageBytes, matchContext = 8_000, 150
+
+type page struct {
+	Text    string  `json:"text,omitempty"`
+	Matches []match `json:"matches,omitempty"`
+	// Next is the offset from which to go on, if there is more.
+	Next int `json:"next_offset,omitempty"`
+}
+
+type match struct {
+	Offset int    `json:"offset"`
+	Text   string `json:"text"`
+}
+
+var readMore = own("read_more", "Read on in something that was cut short, by its handle: from a byte offset, or where a text occurs.",
+	func(t *turn, tx *storage.Tx, args struct {
+		Handle int64  `json:"handle"`
+		Offset int    `json:"offset,omitempty"`
+		Search string `json:"search,omitempty"`
+	}) (tool.Result, error) {
+		blob, err := tx.Blob(t.ConversationID, args.Handle)
+		if blob == nil || strings.HasPrefix(blob.MediaType, "image/") || blob.Tool != "" && !t.mayCall(wireName(blob.Tool)) {
+			return tool.Failure(tool.NotFound, "There is no such handle in this conversation."), err
+		}
+		t.Inherit(blob.Origin())
+		text, room := string(blob.Data), pageBytes
+		if m := t.host.Setup().Models.Get(t.modelName()); m != nil {
+			room = min(room, m.Room()/6)
+		}
+		from := boundary(text, args.Offset)
+		if args.Search != "" {
+			return search(text, from, say.Clip(args.Search, 200), room), nil
+		}
+		p := page{Text: tool.Fit(text[from:], room)}
+		if end := from + len(p.Text); end < len(text) {
+			p.Next = end
+		}
+		return success(p), nil
+	})
+
+func search(text string, from int, wanted string, room int) tool.Result {
+	pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(wanted))
+	var p page
+	for found := pattern.FindStringIndex(text[from:]); found != nil; found = pattern.FindStringIndex(text[from:]) {
+		start, end := from+found[0], from+found[1]
+		if room -= 3 * matchContext; room < 0 && len(p.Matches) > 0 {
+			p.Next = start
+			break
+		}
+		p.Matches = append(p.Matches, match{Offset: start, Text: slice(text, start-matchContext, end+matchContext)})
+		from = end
+	}
+	if len(p.Matches) == 0 {
+		return tool.Failure(tool.NotFound, "That text does not occur there.")
+	}
+	return success(p)
+}
+
+var sendFile = own("send_file", "Send text to this chat as a file.",
+	func(t *turn, tx *storage.Tx, args struct {
+		Name    string `json:"name"`
+		Content string `json:"content"`
+	}) (tool.Result, error) {
+		name := say.Clip(path.Base(strings.ReplaceAll(say.Line(args.Name), `\`, "/")), 100)
+		if strings.Trim(name, "./") == "" || args.Content == "" {
+			return tool.Failure(tool.InvalidArguments, "A file needs a name, such as report.csv, and some content."), nil
+		}
+		to, err := tx.ReplyTo(&t.Run)
+		tx.Post(to, storage.Content{File: &chat.File{Name: name, Data: []byte(args.Content)}}, 0)
+		return tool.Result{OK: true}, err
+	})

@@ -1,0 +1,72 @@
+package storage
+
+import (
+	"strings"
+	"time"
+
+	"deputy/core/model"
+)
+
+// Exchange is a finished run as later runs see it.
+type Exchange struct {
+	RunID      RunID
+	Trigger    Trigger
+	State      RunState
+	MessageID  int64
+	FinishedAt time.Time
+	Outside    string
+	LocalOnly  bool
+	Messages   []model.Message
+}
+
+// Origin returns the exchange's origin.
+func (e Exchange) Origin() Origin { return Origin{Outside: e.Outside, LocalOnly: e.LocalOnly} }
+
+// Summary stands for the exchanges of a conversation that finished until Through.
+type Summary struct {
+	Text    string
+	Through time.Time
+	Origin
+}
+
+// exchanges selects those of r's conversation that the summary s does not cover.
+const exchanges = `SELECT (h.id, h.trigger, h.state, h.message_id, h.finished_at, h.outside, h.local_only,
+		ARRAY(SELECT message FROM steps WHERE run_id = h.id ORDER BY seq))
+	FROM runs h WHERE h.conversation_id = r.conversation_id AND h.finished_at > coalesce(s.through, '-infinity') AND h.trigger <> 'command'`
+
+// SummaryLane is where the conversation's history is summarised.
+func (c ConversationID) SummaryLane() LaneID { return SummaryLane.Lane(string(c)) }
+
+// Backlog is the oldest part of a conversation's history that is not yet in its summary.
+type Backlog struct {
+	Conversation ConversationID
+	Scope        Scope
+	Summary      Summary
+	// Exchanges are oldest first.
+	Exchanges []Exchange
+}
+
+// Backlog returns up to limit exchanges of a summary lane's conversation, or nil if it has none.
+func (tx *Tx) Backlog(claim *Claim, limit int) (*Backlog, error) {
+	b, found := &Backlog{Conversation: ConversationID(strings.TrimPrefix(string(claim.Lane), string(SummaryLane.Lane(""))))}, false
+	tx.CheckClaim(claim)
+	tx.query(`SELECT r.bot_id, r.channel_id, coalesce(s.text, ''), coalesce(s.outside, ''), coalesce(s.local_only, false),
+			ARRAY(`+exchanges+` ORDER BY h.finished_at LIMIT $2)
+		FROM (SELECT * FROM runs WHERE conversation_id = $1 AND finished_at IS NOT NULL ORDER BY finished_at DESC LIMIT 1) r
+		LEFT JOIN summaries s USING (conversation_id)`, b.Conversation, limit).
+		QueryRow(optional(&found, &b.Scope.Bot, &b.Scope.Channel, &b.Summary.Text, &b.Summary.Outside, &b.Summary.LocalOnly, &b.Exchanges))
+	if err := tx.Flush(); err != nil || !found {
+		return nil, err
+	}
+	return b, nil
+}
+
+// SaveSummary replaces a conversation's summary. If the conversation was started afresh
+// meanwhile, the summary instead becomes an empty one that reaches to that point.
+func (tx *Tx) SaveSummary(id ConversationID, s Summary) {
+	tx.exec(`INSERT INTO summaries SELECT $1, coalesce(reset, $2), CASE WHEN reset IS NULL THEN $3 ELSE '' END,
+			CASE WHEN reset IS NULL THEN $4 ELSE '' END, reset IS NULL AND $5
+		FROM (SELECT max(finished_at) - interval '1 microsecond' AS reset FROM runs WHERE conversation_id = $1 AND finished_at > $2 AND trigger = 'reset') r
+		ON CONFLICT (conversation_id) DO UPDATE SET through = excluded.through, text = excluded.text, outside = excluded.outside, local_only = excluded.local_only`,
+		id, s.Through, Clean(s.Text), s.Outside, s.LocalOnly)
+}
