@@ -101,10 +101,10 @@ func TestProgressEndsInOneAnswer(t *testing.T) {
 func TestProgressKeepsTheAnswerAfterWhatWasSaidMeanwhile(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, platform chat.Platform) {
 		m := newMidStream(t, platform, false)
-		m.ask(m.ana, m.at, "/help", "/stop")
+		m.ask(m.ana, m.at, "/help", "List the commands")
 		close(m.release)
 		m.waitText("so far and the rest")
-		m.leftShowing(m.gateway, "/stop", "so far and the rest")
+		m.leftShowing(m.gateway, "List the commands", "so far and the rest")
 	})
 }
 
@@ -174,14 +174,14 @@ func TestASendThatACrashLeftUnrecordedIsNotRepeated(t *testing.T) {
 			r := newRig(t, platform, echo)
 			r.configure("")
 			gateway, dm := r.start(), r.DM(r.ana)
-			r.ask(r.ana, dm, "/help", "/stop")
+			r.ask(r.ana, dm, "/help", "List the commands")
 			gateway.end(syscall.SIGTERM)
 			// What a kill leaves between the platform's acceptance and its record.
 			r.queryText("UPDATE outbox SET state = 'pending', message_id = '' RETURNING state")
 			r.queryText("UPDATE lanes SET node_id = 0 WHERE id LIKE 'send/%' RETURNING id")
 			r.start()
 			r.ask(r.ana, dm, "next", "echo next")
-			if times := r.timesWritten("/stop"); times != 1 {
+			if times := r.timesWritten("List the commands"); times != 1 {
 				t.Errorf("it was sent %d times", times)
 			}
 		})
