@@ -158,18 +158,16 @@ func (r *rig) wait(what string, match func(chattest.Sent) bool) (found chattest.
 }
 
 // waitEntry is wait for any entry of the log.
-func (r *rig) waitEntry(what string, match func(chattest.Sent) bool) chattest.Sent {
+func (r *rig) waitEntry(what string, match func(chattest.Sent) bool) {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
-	sent, err := r.Log().Wait(ctx, match)
-	if err != nil {
+	if _, err := r.Log().Wait(ctx, match); err != nil {
 		for _, s := range r.Log().All() {
 			r.t.Logf("bot wrote in %v: %q %v", s.Place, s.Text, s.Buttons)
 		}
 		r.t.Fatalf("waiting for %s: %v", what, err)
 	}
-	return sent
 }
 
 // ask addresses the bot and returns the first public message written there from then on that holds the text.
