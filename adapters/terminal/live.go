@@ -48,7 +48,7 @@ func (a *Adapter) sketch(ctx context.Context, about, text string) error {
 	s := a.screen
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, _, isTerminal := s.size(); ctx.Err() != nil || !a.interactive || !isTerminal || text == "" && s.draft.about != about {
+	if _, _, isTerminal := s.size(); ctx.Err() != nil || !a.interactive || !isTerminal || text == "" && (s.draft.about != about || s.draft.text == "") {
 		return ctx.Err()
 	}
 	s.draft.about, s.draft.text = about, text
