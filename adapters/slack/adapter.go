@@ -1,4 +1,4 @@
-// Package slack connects the gateway to a Slack workspace over Socket Mode.
+// Package slack connects the gateway to a Slack workspace over Socket Mode or the Events API.
 package slack
 
 import (
@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -36,21 +38,32 @@ type Options struct {
 	Commands []chat.Command
 }
 
-// Adapter is one Slack app in one workspace. It implements [chat.Adapter] and [chat.Groups].
+// Adapter is one Slack app in one workspace.
 type Adapter struct {
-	api    *slack.Client
-	dialer *websocket.Dialer
+	options  Options
+	client   *http.Client
+	api      *slack.Client
+	dialer   *websocket.Dialer
+	identity atomic.Pointer[slack.AuthTestResponse]
+	users    *cache[chat.User]
+	channels *cache[channelInfo]
+	streams  streams
 }
 
-var (
-	_ chat.Adapter = (*Adapter)(nil)
-	_ chat.Groups  = (*Adapter)(nil)
-)
+var _ interface {
+	chat.Adapter
+	chat.Groups
+	chat.Files
+	chat.Threads
+	chat.Live
+	chat.Streamer
+	chat.Receiver
+} = (*Adapter)(nil)
 
 // New checks the options. It does no I/O.
 func New(options Options) (*Adapter, error) {
-	if options.BotToken == "" || options.AppToken == "" {
-		return nil, fmt.Errorf("%w: Slack needs both a bot token (xoxb-…) and an app token (xapp-…)", chat.ErrMisconfigured)
+	if options.BotToken == "" || options.AppToken == "" && options.SigningSecret == "" {
+		return nil, fmt.Errorf("%w: Slack needs a bot token (xoxb-…), and an app token (xapp-…) or a signing secret", chat.ErrMisconfigured)
 	}
 	root := strings.TrimSuffix(cmp.Or(options.APIURL, slack.APIURL), "/") + "/"
 	if u, err := url.Parse(root); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
@@ -65,12 +78,41 @@ func New(options Options) (*Adapter, error) {
 		return nil, err
 	}
 	client.Timeout = callTimeout
-	return &Adapter{
+	options.APIURL = root
+	a := &Adapter{
+		options: options, client: client,
 		api: slack.New(options.BotToken,
 			slack.OptionAppLevelToken(options.AppToken), slack.OptionAPIURL(root), slack.OptionHTTPClient(client)),
 		// Slack does not take a frame in fragments, so the buffer holds the largest acknowledgement.
 		dialer: &websocket.Dialer{Proxy: proxy, HandshakeTimeout: 30 * time.Second, WriteBufferSize: 32 << 10},
-	}, nil
+	}
+	a.users, a.channels = newCache(a.lookUpUser), newCache(a.lookUpChannel)
+	return a, nil
+}
+
+// signIn asks who the bot is, and checks that it will be able to answer.
+func (a *Adapter) signIn(ctx context.Context) (translator, error) {
+	self, err := a.api.AuthTestContext(ctx)
+	if err == nil {
+		scopes := strings.Fields(strings.ReplaceAll(self.Header.Get("X-OAuth-Scopes"), ",", " "))
+		switch {
+		case self.BotID == "":
+			err = misconfigured("not a bot's token", botTokenAdvice)
+		case len(scopes) > 0 && !slices.Contains(scopes, "chat:write"):
+			err = misconfigured("missing_scope", fmt.Sprintf(scopeAdvice, "chat:write"))
+		default:
+			a.identity.Store(self)
+		}
+	}
+	return translator{a, self}, explain("sign in", err)
+}
+
+// signedIn signs in unless that has been done.
+func (a *Adapter) signedIn(ctx context.Context) (translator, error) {
+	if self := a.identity.Load(); self != nil {
+		return translator{a, self}, nil
+	}
+	return a.signIn(ctx)
 }
 
 // Platform is Slack.
@@ -80,14 +122,15 @@ func (a *Adapter) Platform() chat.Platform { return chat.Slack }
 func (a *Adapter) Render(markdown string) []chat.Part { return markup.Split(markdown, markup.Slack) }
 
 // Pace follows https://docs.slack.dev/apis/web-api/rate-limits: a message a second in each
-// channel with short bursts, several hundred a minute in all, and 50 edits a minute.
+// channel with short bursts, several hundred a minute in all, 50 edits and 100 additions to streams.
 func (a *Adapter) Pace() chat.Pace {
 	channel := chat.Rate{Every: time.Second, Burst: 3}
 	return chat.Pace{
-		Direct: channel,
-		Group:  channel,
-		All:    chat.Rate{Every: time.Minute / 300, Burst: 100},
-		Edits:  chat.Rate{Every: time.Minute / 50, Burst: 10},
+		Direct:  channel,
+		Group:   channel,
+		All:     chat.Rate{Every: time.Minute / 300, Burst: 100},
+		Edits:   chat.Rate{Every: time.Minute / 50, Burst: 10},
+		Streams: chat.Rate{Every: time.Minute / 100, Burst: 10},
 	}
 }
 

@@ -23,7 +23,7 @@ type decoded struct {
 	mentionsBot bool
 }
 
-func (s *session) decode(ctx context.Context, wire string) decoded {
+func (t translator) decode(ctx context.Context, wire string) decoded {
 	var (
 		result decoded
 		out    strings.Builder
@@ -35,13 +35,13 @@ func (s *session) decode(ctx context.Context, wire string) decoded {
 		end = at[1]
 		target, label, _ := strings.Cut(unescaper.Replace(wire[at[0]+1:end-1]), "|")
 		switch id := target[1:]; {
-		case target == "@"+s.self.UserID:
+		case target == "@"+t.self.UserID:
 			result.mentionsBot = true
 			if strings.HasSuffix(out.String(), " ") && strings.HasPrefix(wire[end:], " ") {
 				end++
 			}
 		case target[0] == '@':
-			user := s.user(ctx, id, label)
+			user := t.user(ctx, id, label)
 			out.WriteString("@" + user.Name)
 			if !seen[id] {
 				seen[id], result.mentions = true, append(result.mentions, user)

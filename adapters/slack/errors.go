@@ -30,7 +30,7 @@ var (
 	permanent = []string{
 		"channel_not_found", "not_in_channel", "is_archived", "thread_not_found", "cannot_reply_to_message",
 		"messages_tab_disabled", "ekm_access_denied", "access_denied", "no_permission", "team_access_not_granted",
-		"message_not_found", "cant_update_message", "edit_window_closed",
+		"message_not_found", "cant_update_message", "cant_delete_message", "file_not_found", "file_deleted", "edit_window_closed",
 		"invalid_arguments", "invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "no_text",
 		"user_not_found", "user_not_visible", "user_disabled", "cannot_dm_bot", "no_such_subteam",
 		"invalid_channel", "posting_to_channel_denied", "file_uploads_disabled", "file_upload_size_restricted",
@@ -42,6 +42,19 @@ var (
 func code(err error) string {
 	refusal, _ := errors.AsType[slack.SlackErrorResponse](err)
 	return refusal.Err
+}
+
+// refused reports whether Slack answered with an error that another try would not mend.
+func refused(err error) bool {
+	return code(except(err, "ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")) != ""
+}
+
+// except returns err, unless it is one of these.
+func except(err error, codes ...string) error {
+	if slices.Contains(codes, code(err)) {
+		return nil
+	}
+	return err
 }
 
 // explain turns the failure of a call with the bot token into an error of the chat contract. Nil stays nil.

@@ -19,9 +19,9 @@ func TestEveryDeliveryOfAMentionIsTheSame(t *testing.T) {
 		events     []string
 		deliveries int
 	}{
-		"message and app_mention": {nil, 3},
+		"message and app_mention": {nil, 4},
 		"only app_mention":        {[]string{"app_mention", "message.im"}, 2},
-		"only message":            {[]string{"message.groups", "message.im"}, 1},
+		"only message":            {[]string{"message.groups", "message.im"}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := open(t)
@@ -30,11 +30,11 @@ func TestEveryDeliveryOfAMentionIsTheSame(t *testing.T) {
 			for _, place := range []chat.Place{w.team, w.Thread(w.team, w.ben)} {
 				w.drain()
 				speech := chattest.Speech{From: w.ana, Place: place, Text: "ask", Mention: true, Others: []chat.User{w.ben}}
-				said := w.Share(speech, "a.pdf")
-				w.Edit(said, speech)
+				said := w.Say(speech)
+				w.Revise(said, speech)
 				want := chat.Message{
 					Key: place.Channel + ":" + said.ID, ID: said.ID, Place: place, ChannelName: "team", From: w.ana,
-					Text: "ask @Ben\n[attachment: a.pdf]", Addressed: true, Mentions: []chat.User{w.ben},
+					Text: "ask @Ben", Addressed: true, Mentions: []chat.User{w.ben},
 				}
 				if place.Thread == "" {
 					want.Place.Thread = said.ID
@@ -43,7 +43,10 @@ func TestEveryDeliveryOfAMentionIsTheSame(t *testing.T) {
 				if len(heard) != c.deliveries {
 					t.Errorf("%d deliveries, want %d", len(heard), c.deliveries)
 				}
-				for _, got := range heard {
+				for i, got := range heard {
+					if i >= c.deliveries/2 {
+						want.Change = chat.Edited
+					}
 					if !reflect.DeepEqual(got, want) {
 						t.Errorf("got  %+v\nwant %+v", got, want)
 					}
@@ -128,7 +131,7 @@ func TestOnlySpeechIsHandedInButAllIsAcknowledged(t *testing.T) {
 	w.listen()
 	for _, fields := range []string{
 		`"type": "message", "subtype": "channel_join", "user": "U1", "text": "joined"`,
-		`"type": "message", "subtype": "message_deleted", "deleted_ts": "1.0"`,
+		`"type": "message", "subtype": "message_changed", "message": {"type": "message", "ts": "1.0", "user": "U1", "text": "previewed"}`,
 		`"type": "unknown_to_the_library", "user": "U1"`,
 		`"type": "message", "user": 5`,
 		`"type": "message", "subtype": "bot_message", "bot_id": "B1", "username": "CI", "text": "built"`,

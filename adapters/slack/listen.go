@@ -3,15 +3,14 @@ package slack
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
+	"golang.org/x/time/rate"
 
 	"deputy/core/chat"
 )
@@ -26,15 +25,14 @@ const (
 
 // session is one call of Listen. It outlasts the sockets that Slack replaces every few hours.
 type session struct {
-	*Adapter
-	inbox    chat.Inbox
-	self     *slack.AuthTestResponse
-	socket   *socketmode.Client
-	users    *cache[chat.User]
-	channels *cache[channelInfo]
-	waiting  chan *delivery
+	follower
+	socket  *socketmode.Client
+	waiting chan *delivery
 	// background runs a task that Listen ends and waits for.
 	background func(func(context.Context))
+	// unfollow ends the follower of the present socket, and backlog is closed when new messages need no longer wait for it.
+	unfollow func()
+	backlog  <-chan struct{}
 }
 
 // delivery is a message on its way to the inbox. Closing ready publishes message and reply.
@@ -47,10 +45,18 @@ type delivery struct {
 }
 
 // Listen delivers messages, commands and clicks. It replaces a socket that breaks, and returns when it cannot.
+// With a signing secret those come through Handler, and Listen only catches up.
 func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
-	self, err := a.identify(ctx)
+	t, err := a.signIn(ctx)
 	if err != nil {
 		return err
+	}
+	f := follower{t, inbox, rate.NewLimiter(rate.Every(readInterval), readBurst)}
+	if a.options.SigningSecret != "" {
+		inbox.Connected(t.self.User)
+		f.follow(ctx, func() {})
+		<-ctx.Done()
+		return context.Cause(ctx)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	var tasks sync.WaitGroup
@@ -58,11 +64,9 @@ func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 	defer stop(nil)
 	background := func(task func(context.Context)) { tasks.Go(func() { task(ctx) }) }
 	s := &session{
-		Adapter: a, inbox: inbox, self: self, background: background,
-		socket:   socketmode.New(a.api, socketmode.OptionDialer(a.dialer)),
-		users:    newCache(background, a.lookUpUser),
-		channels: newCache(background, a.lookUpChannel),
-		waiting:  make(chan *delivery, maxWaiting),
+		follower: f, background: background, unfollow: func() {},
+		socket:  socketmode.New(a.api, socketmode.OptionDialer(a.dialer)),
+		waiting: make(chan *delivery, maxWaiting),
 	}
 	background(s.commitMessages)
 	background(func(ctx context.Context) { stop(explainSocket(s.socket.RunContext(ctx))) })
@@ -72,6 +76,8 @@ func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 			return context.Cause(ctx)
 		case event := <-s.socket.Events:
 			switch data := event.Data.(type) {
+			case *slack.ConnectingEvent:
+				s.unfollow()
 			case *slack.ConnectionErrorEvent:
 				// The library would go on trying in silence, whatever the cause.
 				stop(explainSocket(data.ErrorObj))
@@ -90,40 +96,38 @@ func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 	}
 }
 
-// identify asks who the bot is, and checks that it will be able to answer.
-func (a *Adapter) identify(ctx context.Context) (*slack.AuthTestResponse, error) {
-	self, err := a.api.AuthTestContext(ctx)
-	if err == nil {
-		scopes := strings.Fields(strings.ReplaceAll(self.Header.Get("X-OAuth-Scopes"), ",", " "))
-		if self.BotID == "" {
-			err = misconfigured("not a bot's token", botTokenAdvice)
-		} else if len(scopes) > 0 && !slices.Contains(scopes, "chat:write") {
-			err = misconfigured("missing_scope", fmt.Sprintf(scopeAdvice, "chat:write"))
-		}
-	}
-	return self, explain("sign in", err)
+// connected catches up on a new socket, since even a short gap may have been a long silence.
+func (s *session) connected(ctx context.Context) {
+	s.inbox.Connected(s.self.User)
+	s.unfollow()
+	ctx, unfollow := context.WithCancel(ctx)
+	backlog, caughtUp := context.WithTimeout(ctx, headStart)
+	s.unfollow, s.backlog = unfollow, backlog.Done()
+	s.background(func(context.Context) { s.follow(ctx, caughtUp) })
 }
 
 // route hands a request on without waiting for it. What is of no use is acknowledged at once.
 func (s *session) route(ctx context.Context, request *socketmode.Request) {
 	switch request.Type {
 	case socketmode.RequestTypeHello:
-		s.inbox.Connected(s.self.User)
+		s.connected(ctx)
 	case socketmode.RequestTypeEventsAPI:
 		var callback struct{ Event event }
-		if json.Unmarshal(request.Payload, &callback) == nil && s.isNews(callback.Event) {
-			s.enqueue(request, func(ctx context.Context) (chat.Message, any) { return s.message(ctx, callback.Event), nil })
+		if json.Unmarshal(request.Payload, &callback) != nil {
+			break
+		}
+		if news := s.news(callback.Event); news != nil {
+			s.enqueue(request, news)
 			return
 		}
 	case socketmode.RequestTypeSlashCommands:
 		var typed command
 		if json.Unmarshal(request.Payload, &typed) == nil {
-			s.enqueue(request, func(ctx context.Context) (chat.Message, any) { return s.command(ctx, typed) })
+			s.enqueue(request, s.command(typed))
 			return
 		}
 	case socketmode.RequestTypeInteractive:
-		var pressed interaction
-		if json.Unmarshal(request.Payload, &pressed) == nil && pressed.Type == "block_actions" && len(pressed.Actions) > 0 {
+		if pressed, ok := press(request.Payload); ok {
 			s.background(func(ctx context.Context) { s.commitClick(ctx, request.EnvelopeID, pressed) })
 			return
 		}
@@ -134,17 +138,19 @@ func (s *session) route(ctx context.Context, request *socketmode.Request) {
 }
 
 // enqueue keeps a message's place in line while it is translated, which may take namePatience.
-func (s *session) enqueue(request *socketmode.Request, translate func(context.Context) (chat.Message, any)) {
+func (s *session) enqueue(request *socketmode.Request, arrived arrival) {
 	d := &delivery{envelope: request.EnvelopeID, ready: make(chan struct{})}
 	select {
 	case s.waiting <- d:
 	default:
 		return
 	}
+	backlog := s.backlog
 	s.background(func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, namePatience)
-		defer cancel()
-		d.message, d.reply = translate(ctx)
+		d.message, d.reply = arrived.translate(ctx)
+		if backlog != nil {
+			<-backlog
+		}
 		close(d.ready)
 	})
 }
@@ -189,20 +195,13 @@ func (d *delivery) isReady() bool {
 }
 
 func (s *session) commitClick(ctx context.Context, envelope string, pressed interaction) {
-	patience, cancel := context.WithTimeout(ctx, namePatience)
-	defer cancel()
-	click := s.click(patience, pressed)
+	click := s.click(ctx, pressed)
 	var note string
 	if !persist(ctx, func() (err error) { note, err = s.inbox.Click(ctx, click); return err }) {
 		return
 	}
 	s.ack(ctx, envelope, nil)
-	if note == "" {
-		return
-	}
-	if err := s.whisper(ctx, click.Place, click.From.ID, note); err != nil && ctx.Err() == nil {
-		slog.WarnContext(ctx, "could not answer a click", "error", err)
-	}
+	s.whisper(ctx, click, note)
 }
 
 // ack can fail only as the session ends, and Slack then repeats what it can.
@@ -221,10 +220,14 @@ func persist(ctx context.Context, commit func() error) bool {
 		if pause == firstPause && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not store what arrived from Slack; trying until it works", "error", err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		sleep(ctx, pause)
 	}
 	return false
+}
+
+func sleep(ctx context.Context, pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	}
 }

@@ -51,10 +51,8 @@ func (a *Adapter) lookUpChannel(ctx context.Context, id string) (channelInfo, er
 
 // cache answers from memory and looks up in the background, so that a slow or failing lookup costs only a name.
 type cache[T any] struct {
-	// background runs a lookup for as long as the session lasts, whoever asked for it.
-	background func(func(context.Context))
-	lookUp     func(context.Context, string) (T, error)
-	slots      chan struct{}
+	lookUp func(context.Context, string) (T, error)
+	slots  chan struct{}
 
 	mu      sync.Mutex
 	entries map[string]*entry[T]
@@ -67,8 +65,8 @@ type entry[T any] struct {
 	expires time.Time
 }
 
-func newCache[T any](background func(func(context.Context)), lookUp func(context.Context, string) (T, error)) *cache[T] {
-	return &cache[T]{background: background, lookUp: lookUp, slots: make(chan struct{}, maxLookups), entries: map[string]*entry[T]{}}
+func newCache[T any](lookUp func(context.Context, string) (T, error)) *cache[T] {
+	return &cache[T]{lookUp: lookUp, slots: make(chan struct{}, maxLookups), entries: map[string]*entry[T]{}}
 }
 
 // get returns the last known value. It waits only for an id's first lookup, and gives the zero value if ctx ends first.
@@ -97,18 +95,18 @@ func (c *cache[T]) warm(id string) *entry[T] {
 	}
 	if now := time.Now(); now.After(e.expires) {
 		e.expires = now.Add(failureLife)
-		c.background(func(ctx context.Context) {
-			c.refresh(ctx, id, e)
+		go func() {
+			c.refresh(id, e)
 			if !known {
 				close(e.tried)
 			}
-		})
+		}()
 	}
 	return e
 }
 
-func (c *cache[T]) refresh(ctx context.Context, id string, e *entry[T]) {
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+func (c *cache[T]) refresh(id string, e *entry[T]) {
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
 	select {
 	case c.slots <- struct{}{}:

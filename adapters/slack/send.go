@@ -4,10 +4,19 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"log/slog"
+	"time"
 
 	"github.com/slack-go/slack"
 
 	"deputy/core/chat"
+)
+
+const (
+	// metadataType marks the metadata that holds a message's key.
+	metadataType = "deputy_message"
+	// clockSkew is how far Slack's clock may be behind the gateway's.
+	clockSkew = time.Minute
 )
 
 // quiet keeps Slack from finding names to ping and links to preview, in posts and edits alike.
@@ -15,7 +24,7 @@ var quiet = slack.MsgOptionCompose(
 	slack.MsgOptionParse(false), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl())
 
 // Send posts a message and returns its ts, or nothing for a file. Threads are
-// Slack's only form of reply and it has no idempotency key, so ReplyTo and Key go unused.
+// Slack's only form of reply, so ReplyTo goes unused. A file cannot carry its Key.
 func (a *Adapter) Send(ctx context.Context, message chat.Outgoing) (string, error) {
 	if message.File != nil {
 		return "", a.upload(ctx, message.Place, message.File)
@@ -24,8 +33,33 @@ func (a *Adapter) Send(ctx context.Context, message chat.Outgoing) (string, erro
 	if err != nil {
 		return "", err
 	}
-	_, ts, err := a.api.PostMessageContext(ctx, message.Place.Channel, body, quiet, inThread(message.Place))
+	if id, err := a.alreadySent(ctx, message); id != "" || err != nil {
+		return id, err
+	}
+	tag := slack.MsgOptionMetadata(slack.SlackMetadata{EventType: metadataType, EventPayload: map[string]any{"key": message.Key}})
+	_, ts, err := a.api.PostMessageContext(ctx, message.Place.Channel, body, quiet, tag, inThread(message.Place))
 	return ts, explainWrite("send a message", message, err)
+}
+
+// alreadySent looks for an earlier attempt by its key. Where the bot may not read, a repeat is better than silence.
+func (a *Adapter) alreadySent(ctx context.Context, message chat.Outgoing) (string, error) {
+	if message.MaybeSent.IsZero() || message.Key == "" {
+		return "", nil
+	}
+	t, err := a.signedIn(ctx)
+	if err != nil {
+		return "", err
+	}
+	events, err := read(ctx, span{Place: message.Place, after: timestamp(message.MaybeSent.Add(-clockSkew))}, a.page)
+	if refused(err) {
+		return "", nil
+	}
+	for _, e := range events {
+		if tag := e.Metadata.value; t.isOwn(e) && tag.Type == metadataType && tag.Payload.Key == message.Key {
+			return e.TS, nil
+		}
+	}
+	return "", explain("look for an earlier attempt", err)
 }
 
 // Edit replaces a sent Part or Card.
@@ -34,14 +68,22 @@ func (a *Adapter) Edit(ctx context.Context, id string, message chat.Outgoing) er
 	if err != nil {
 		return err
 	}
-	_, _, _, err = a.api.UpdateMessageContext(ctx, message.Place.Channel, id, body, quiet)
+	err = a.afterStream(ctx, message.Place.Channel, id, func() error {
+		_, _, _, err := a.api.UpdateMessageContext(ctx, message.Place.Channel, id, body, quiet)
+		return err
+	})
 	return explainWrite("edit a message", message, err)
 }
 
-// whisper shows literal text to one user.
-func (a *Adapter) whisper(ctx context.Context, place chat.Place, user, text string) error {
-	_, err := a.api.PostEphemeralContext(ctx, place.Channel, user, literal(text).option(), quiet, inThread(place))
-	return explain("send a private note", err)
+// whisper shows a note, if there is one, to whoever clicked.
+func (a *Adapter) whisper(ctx context.Context, click chat.Click, note string) {
+	if note == "" {
+		return
+	}
+	_, err := a.api.PostEphemeralContext(ctx, click.Place.Channel, click.From.ID, literal(note).option(), quiet, inThread(click.Place))
+	if err != nil && ctx.Err() == nil {
+		slog.WarnContext(ctx, "could not answer a click", "error", explain("send a private note", err))
+	}
 }
 
 func (a *Adapter) upload(ctx context.Context, place chat.Place, file *chat.File) error {

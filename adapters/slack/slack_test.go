@@ -58,6 +58,10 @@ type workspace struct {
 	team     chat.Place
 	messages chan chat.Message
 	clicks   chan chat.Click
+	// since and places are what the cursor says was missed, and heard is where it is moved to.
+	since  time.Time
+	places []chat.Place
+	heard  chan time.Time
 	// beforeReceive and onClick are set before listening.
 	beforeReceive func() error
 	onClick       func() (string, error)
@@ -68,7 +72,7 @@ func open(t *testing.T) *workspace {
 	t.Cleanup(cancel)
 	w := &workspace{
 		Server: slacktest.NewServer(), t: t, ctx: ctx,
-		messages: make(chan chat.Message, 100), clicks: make(chan chat.Click, 100),
+		messages: make(chan chat.Message, 100), clicks: make(chan chat.Click, 100), heard: make(chan time.Time, 100),
 		beforeReceive: func() error { return nil }, onClick: func() (string, error) { return "Noted.", nil },
 	}
 	t.Cleanup(w.Close)
@@ -88,6 +92,15 @@ func (w *workspace) signIn(botToken, appToken string) {
 type inbox struct{ *workspace }
 
 func (inbox) Connected(string) {}
+
+func (i inbox) Missed(context.Context) (time.Time, []chat.Place, error) {
+	return i.since, i.places, nil
+}
+
+func (i inbox) Heard(_ context.Context, until time.Time) error {
+	i.heard <- until
+	return nil
+}
 
 func (i inbox) Receive(ctx context.Context, messages ...chat.Message) error {
 	if err := i.beforeReceive(); err != nil {
@@ -204,6 +217,11 @@ func TestManifestHasExactlyTheScopesThatAreUsed(t *testing.T) {
 	_, err = w.adapter.Send(w.ctx, chat.Outgoing{Place: w.team, File: &chat.File{Name: "a.txt", Data: []byte("a")}})
 	must(t, err)
 	_, err = w.adapter.GroupMembers(w.ctx, w.UserGroup(w.ana))
+	must(t, err)
+	said := w.Say(chattest.Speech{From: w.ana, Place: w.team, Files: []chat.File{{Name: "a.txt", Data: []byte("a")}}})
+	_, err = w.adapter.Download(w.ctx, next(w, w.messages).Attachments[0], 1)
+	must(t, err)
+	_, err = w.adapter.Working(w.ctx, said.Answer, said.ID, true)
 	must(t, err)
 
 	scopes, _ := manifest(t)
