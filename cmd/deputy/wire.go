@@ -111,13 +111,9 @@ func newAdapter(name chat.Connection, p config.Platform) (chat.Adapter, error) {
 
 // router keeps the models in use that are unchanged, with their queues and what they have learned.
 func (w *wiring) router(declared map[string]config.Model) (*route.Router, error) {
-	if reflect.DeepEqual(w.config.Models, declared) {
-		return w.setup.Models, nil
-	}
 	var models []*route.Model
 	for name, m := range declared {
-		// route.New would replace the limiters of a model that is at work.
-		if reflect.DeepEqual(w.config.Models[name], m) && m.Concurrency == 0 && m.RequestsPerMinute == 0 {
+		if reflect.DeepEqual(w.config.Models[name], m) {
 			models = append(models, w.setup.Models.Get(name))
 			continue
 		}

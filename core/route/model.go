@@ -51,10 +51,10 @@ type Model struct {
 }
 
 func (m *Model) prepare() {
-	if m.Concurrency > 0 {
+	if m.Concurrency > 0 && m.slots == nil {
 		m.slots = semaphore.NewWeighted(int64(m.Concurrency))
 	}
-	if m.RequestsPerMinute > 0 {
+	if m.RequestsPerMinute > 0 && m.pace == nil {
 		m.pace = rate.NewLimiter(rate.Limit(m.RequestsPerMinute)/60, 1)
 	}
 	if m.Mask && len(m.MaskKey) == 0 {
