@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"time"
 )
@@ -24,6 +23,8 @@ type Decision struct {
 	Expires time.Duration
 	// NoSelfApproval is set if any matching grant sets it.
 	NoSelfApproval bool
+
+	cause *cause
 }
 
 // Decide checks one call. The order of grants never matters, a faulty grant denies, and an
@@ -40,7 +41,7 @@ func (c Chain) Decide(tool Tool, args Args) Decision {
 		if d.Mode == "" && i == 0 {
 			d.Mode = tool.defaultMode()
 			if d.Mode == Ask {
-				d.Reason = tool.Name + " is a risky action, so it needs approval."
+				d.cause = &cause{tool: tool}
 			}
 		}
 		if d.Mode.strictness() > result.Mode.strictness() {
@@ -52,10 +53,12 @@ func (c Chain) Decide(tool Tool, args Args) Decision {
 		result.Expires, result.NoSelfApproval = terms.expires, terms.noSelfApproval
 		if result.Mode == Auto {
 			result.Reason = tool.Name + " is granted and needs no approval."
+		} else {
+			result.Reason = result.Why(english{})
 		}
 	case result.Reason != "":
 	case c.Visible(tool):
-		result.Reason = tool.Name + " cannot be used with these arguments: it is " + c.limits(tool) + "."
+		result.Reason = tool.Name + " cannot be used with these arguments: it is " + c.limits(english{}, tool) + "."
 	default:
 		result.Reason = notGranted(tool)
 	}
@@ -159,11 +162,7 @@ func (v *view) decide(call *call, terms *terms) Decision {
 	}
 	d := Decision{Mode: mode, Layer: v.layer, Rule: decider.ID}
 	if mode == Ask {
-		d.Reason = fmt.Sprintf("The %s's grants require approval for %s", v.layer, v.tool.Name)
-		if when := phrase(v.tool, decider.Where); when != "" {
-			d.Reason += " if " + when
-		}
-		d.Reason += "."
+		d.cause = &cause{tool: v.tool, grant: &decider.Grant}
 	}
 	return d
 }

@@ -9,16 +9,16 @@ import (
 
 // kinds holds every Kind. A new one needs an entry here and nothing else.
 var kinds = map[Kind]kind{
-	Text:   {parse: parseText, compile: compileText, verb: "matches"},
-	Path:   {parse: parsePath, compile: compilePath, verb: "matches"},
-	Number: {parse: parseNumber, compile: compileRange, verb: "is in"},
+	Text:   {parse: parseText, compile: compileText, verb: wordMatch},
+	Path:   {parse: parsePath, compile: compilePath, verb: wordMatch},
+	Number: {parse: parseNumber, compile: compileRange, verb: wordRange},
 }
 
 type kind struct {
 	parse   func(json.RawMessage) (value, error)
 	compile func(string) (pattern, error)
 	// verb joins an argument to its patterns in a sentence.
-	verb string
+	verb func(w Wording, arg, patterns string) string
 }
 
 // value is one parsed argument, or one element of a list.

@@ -4,54 +4,75 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // maxListed keeps Limits short, as it goes into every model request.
 const maxListed = 8
 
-// Limits says in one sentence which values are allowed and which are refused.
+// Limits says in one English sentence which values are allowed and which are refused.
 // It is empty when there are no limits, or the tool is not Visible.
-func (c Chain) Limits(tool Tool) string {
+func (c Chain) Limits(tool Tool) string { return c.LimitsIn(english{}, tool) }
+
+// LimitsIn is Limits in a person's language.
+func (c Chain) LimitsIn(w Wording, tool Tool) string {
 	if !c.Visible(tool) {
 		return ""
 	}
-	limits := c.limits(tool)
+	limits := c.limits(w, tool)
 	if limits == "" {
 		return ""
 	}
-	return strings.ToUpper(limits[:1]) + limits[1:] + "."
+	first, size := utf8.DecodeRuneInString(limits)
+	return w.F("%s.", string(unicode.ToUpper(first))+limits[size:])
 }
 
-func (c Chain) limits(tool Tool) string {
+func (c Chain) limits(w Wording, tool Tool) string {
 	var allowed, refused, parts []string
 	for _, layer := range c {
 		v := layer.view(tool)
-		allowed, refused = appendNew(allowed, v.allowed), appendNew(refused, v.refused)
+		allows, refuses := v.allowed, v.refused
+		if w != (english{}) {
+			allows, refuses = v.phrases(w)
+		}
+		allowed, refused = appendNew(allowed, allows), appendNew(refused, refuses)
 	}
 	if len(allowed) > 0 {
-		parts = append(parts, "allowed only if "+strings.Join(allowed, "; and only if "))
+		parts = append(parts, w.F("allowed only if %s", join(allowed, func(a, b string) string { return w.F("%s; and only if %s", a, b) })))
 	}
 	if len(refused) > 0 {
-		parts = append(parts, "refused if "+strings.Join(refused, ", or if "))
+		parts = append(parts, w.F("refused if %s", alternatives(w, refused)))
 	}
-	return strings.Join(parts, "; ")
+	return join(parts, func(a, b string) string { return w.F("%s; %s", a, b) })
+}
+
+// phrases words what a layer allows, unless that is everything, and what it refuses.
+func (v *view) phrases(w Wording) (allowed, refused string) {
+	if !slices.ContainsFunc(v.permits, func(c *clause) bool { return len(c.where) == 0 }) {
+		allowed = describe(w, v.tool, v.permits)
+	}
+	return allowed, describe(w, v.tool, v.denies)
 }
 
 // describe words the clauses' conditions as alternatives.
-func describe(tool Tool, clauses []*clause) string {
+func describe(w Wording, tool Tool, clauses []*clause) string {
 	var phrases []string
 	for _, c := range clauses {
-		if phrases = appendNew(phrases, phrase(tool, c.Where)); len(phrases) > maxListed {
-			phrases[maxListed] = "another rule says so"
+		if phrases = appendNew(phrases, phrase(w, tool, c.Where)); len(phrases) > maxListed {
+			phrases[maxListed] = w.F("another rule says so")
 			break
 		}
 	}
-	return strings.Join(phrases, ", or if ")
+	return alternatives(w, phrases)
+}
+
+func alternatives(w Wording, phrases []string) string {
+	return join(phrases, func(a, b string) string { return w.F("%s, or if %s", a, b) })
 }
 
 // phrase leaves out arguments that the tool does not have, since they belong to other tools.
-func phrase(tool Tool, constraints Constraints) string {
+func phrase(w Wording, tool Tool, constraints Constraints) string {
 	var parts []string
 	for _, arg := range slices.Sorted(maps.Keys(constraints)) {
 		kind, declared := tool.Kinds[arg]
@@ -61,14 +82,28 @@ func phrase(tool Tool, constraints Constraints) string {
 		var patterns []string
 		for i, text := range constraints[arg] {
 			if i == maxListed {
-				patterns = append(patterns, strconv.Itoa(len(constraints[arg])-i)+" more")
+				patterns = append(patterns, w.F("%d more", len(constraints[arg])-i))
 				break
 			}
 			patterns = append(patterns, strconv.Quote(text))
 		}
-		parts = append(parts, arg+" "+kinds[kind].verb+" "+strings.Join(patterns, " or "))
+		parts = append(parts, kinds[kind].verb(w, arg, join(patterns, func(a, b string) string { return w.F("%s or %s", a, b) })))
 	}
-	return strings.Join(parts, " and ")
+	return join(parts, func(a, b string) string { return w.F("%s and %s", a, b) })
+}
+
+func wordMatch(w Wording, arg, patterns string) string { return w.F("%s matches %s", arg, patterns) }
+
+func wordRange(w Wording, arg, ranges string) string { return w.F("%s is in %s", arg, ranges) }
+
+func join(items []string, pair func(a, b string) string) (joined string) {
+	for i, item := range items {
+		if i > 0 {
+			item = pair(joined, item)
+		}
+		joined = item
+	}
+	return joined
 }
 
 func appendNew(list []string, item string) []string {

@@ -92,7 +92,7 @@ func TestOrderNeverMatters(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tool, a, given := sample(t), call(t), rules(t)
 		one, other := link(given), link(rapid.Permutation(given).Draw(t, "shuffled"))
-		if one.Decide(tool, a) != other.Decide(tool, a) || one.Limits(tool) != other.Limits(tool) || one.Usual(tool) != other.Usual(tool) {
+		if !reflect.DeepEqual(one.Decide(tool, a), other.Decide(tool, a)) || one.Limits(tool) != other.Limits(tool) || one.Usual(tool) != other.Usual(tool) {
 			t.Fatal(one.Decide(tool, a), other.Decide(tool, a))
 		}
 	})
@@ -132,7 +132,7 @@ func TestTheIndexMissesNoGrant(t *testing.T) {
 				doubled[name] = []byte("[" + string(v) + "," + string(v) + "]")
 			}
 		}
-		if c.Decide(tool, single) != c.Decide(tool, doubled) {
+		if !reflect.DeepEqual(c.Decide(tool, single), c.Decide(tool, doubled)) {
 			t.Fatal(c.Decide(tool, single), c.Decide(tool, doubled))
 		}
 	})

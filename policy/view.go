@@ -62,7 +62,7 @@ type view struct {
 	// general catch every call. Each other clause is filed under one of its arguments.
 	general []*clause
 	filed   map[string]*shelf
-	// allowed and refused are phrases for Limits.
+	// allowed and refused are the English phrases for Limits.
 	allowed, refused string
 }
 
@@ -88,10 +88,7 @@ func newView(layer string, tool Tool, rules []*Rule) *view {
 		c.rank = rank
 		v.file(c)
 	}
-	if !slices.ContainsFunc(v.permits, func(c *clause) bool { return len(c.where) == 0 }) {
-		v.allowed = describe(tool, v.permits)
-	}
-	v.refused = describe(tool, v.denies)
+	v.allowed, v.refused = v.phrases(english{})
 	return v
 }
 

@@ -51,7 +51,7 @@ func (a *app) listKnocks(cmd *cobra.Command, people, asJSON bool) error {
 
 func (a *app) enableCommand() *cobra.Command {
 	var tools, bot string
-	var everyone, asJSON bool
+	var everyone, always, asJSON bool
 	cmd := &cobra.Command{
 		Use:     "enable [CHANNEL]",
 		Short:   "Let a bot work in a channel, or list the channels where it was called",
@@ -71,6 +71,9 @@ func (a *app) enableCommand() *cobra.Command {
 					return "", err
 				}
 				seat, err := o.Enable(channel, bot, everyone)
+				if err == nil && always {
+					err = o.AnswerAll(seat)
+				}
 				if err != nil {
 					return "", err
 				}
@@ -86,6 +89,7 @@ func (a *app) enableCommand() *cobra.Command {
 	cmd.Flags().StringVar(&tools, "tools", "", "all, read or none; asked for if not given")
 	cmd.Flags().StringVar(&bot, "bot", "", "the bot's `NAME` (default: the default bot)")
 	cmd.Flags().BoolVar(&everyone, "everyone", false, "admit all who are in that chat, not only people who are paired")
+	cmd.Flags().BoolVar(&always, "always", false, "answer every member's message, even without a mention")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "list as JSON")
 	return cmd
 }

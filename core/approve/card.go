@@ -82,7 +82,7 @@ func Ask(tx *storage.Tx, setup *host.Setup, run *storage.Run, call *storage.Call
 	if !run.Direct {
 		field(lang.F("Channel"), name(seat.Channel.Title()))
 	}
-	field(lang.F("Why"), say.Clip(verdict.Reason, 300))
+	field(lang.F("Why"), say.Clip(verdict.Why(lang), 300))
 	field(lang.F("Expires"), say.Time(card.ExpiresAt, setup.Zone(asker)))
 	if err := tx.AddCard(card, run.LaneID, approve, deny, askAgain); err != nil {
 		return err

@@ -66,9 +66,10 @@ func commands() []command {
 // Claim is the one command for strangers. Admission handles it while the gateway has no owner.
 const Claim = "claim"
 
-// Menu lists the commands for a platform's own menu.
+// Menu lists the commands for a platform's own menu, with their translations.
 func Menu() (menu []chat.Command) {
 	for _, c := range commands() {
+		c.Translations = map[string]string{string(say.Chinese): say.Chinese.T(c.Description)}
 		menu = append(menu, c.Command)
 	}
 	return menu

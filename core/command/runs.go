@@ -69,7 +69,7 @@ func (c Call) toolLines(seat *storage.Seat, person *storage.Person, pattern stri
 		if chain.Usual(t.Tool) == policy.Ask {
 			lines.WriteString(" " + c.Lang.F("(asks first)"))
 		}
-		lines.WriteString(" " + say.Text(chain.Limits(t.Tool)))
+		lines.WriteString(" " + say.Text(chain.LimitsIn(c.Lang, t.Tool)))
 	}
 	return lines.String(), err
 }

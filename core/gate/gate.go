@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"deputy/core/host"
+	"deputy/core/say"
 	"deputy/core/tool"
 	"deputy/policy"
 	"deputy/storage"
@@ -63,7 +64,19 @@ type Verdict struct {
 	tool  *tool.Tool
 	scope tool.Scope
 	setup *host.Setup
+	// why is set when it is the gate that asks, and not the grants.
+	why func(say.Lang) string
 }
+
+// Why words the reason for asking in a person's language. Reason is the same in English.
+func (v Verdict) Why(lang say.Lang) string {
+	if v.why != nil {
+		return v.why(lang)
+	}
+	return v.Decision.Why(lang)
+}
+
+func (v *Verdict) ask(why func(say.Lang) string) { v.Mode, v.Reason, v.why = policy.Ask, why(""), why }
 
 // Check decides a call under the permissions of this moment. The verdict counts only once
 // tx has committed, and with it the audit row: any error on the way leaves the call undone.
@@ -105,10 +118,10 @@ func decide(t *tool.Tool, authority *Authority, r Request) Verdict {
 	case approved:
 		v.Mode, v.Reason = policy.Auto, "Approved."
 	case r.InDoubt:
-		v.Mode, v.Reason = policy.Ask, "An earlier call of this tool may or may not have taken effect."
+		v.ask(func(l say.Lang) string { return l.F("An earlier call of this tool may or may not have taken effect.") })
 	case v.Mode == policy.Auto && r.Run.Trigger == storage.ByAskingAgain && r.Call.Step == storage.NoStep:
 		// The new run does not know why the first one asked, and whoever pressed Ask again approved nothing.
-		v.Mode, v.Reason = policy.Ask, "It needed approval when it was first asked for."
+		v.ask(func(l say.Lang) string { return l.F("It needed approval when it was first asked for.") })
 	}
 	return v
 }

@@ -32,7 +32,7 @@ func Language(person *storage.Person, seat *storage.Seat, locale string) say.Lan
 	case seat != nil && seat.Language != "":
 		return say.Lang(seat.Language)
 	case strings.HasPrefix(strings.ToLower(locale), "zh"):
-		return "zh"
+		return say.Chinese
 	}
 	return ""
 }

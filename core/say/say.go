@@ -3,6 +3,7 @@
 package say
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +16,13 @@ import (
 // Lang is a language to speak in. The zero Lang is English.
 type Lang string
 
-// T returns a sentence, which is given in English.
-func (l Lang) T(sentence string) string { return sentence }
+// T returns a sentence, which is given in English and stays so if the catalogue lacks it.
+func (l Lang) T(sentence string) string {
+	if l != Chinese {
+		return sentence
+	}
+	return cmp.Or(chinese()[sentence], sentence)
+}
 
 // F is T for a sentence with fmt's verbs in it.
 func (l Lang) F(format string, args ...any) string { return fmt.Sprintf(l.T(format), args...) }
