@@ -23,13 +23,22 @@ type Decision struct {
 	Expires time.Duration
 	// NoSelfApproval is set if any matching grant sets it.
 	NoSelfApproval bool
+	// Approvals is the most that a matching grant asks for. Zero means one.
+	Approvals int
+	// Tainted names the outside source because of which the call needs approval, whatever its grants say.
+	Tainted string
 
 	cause *cause
 }
 
 // Decide checks one call. The order of grants never matters, a faulty grant denies, and an
 // argument that is missing or unparsable satisfies no grant but is caught by a deny or an ask.
-func (c Chain) Decide(tool Tool, args Args) Decision {
+func (c Chain) Decide(tool Tool, args Args) Decision { return c.DecideAfter("", tool, args) }
+
+// DecideAfter is Decide for a run that has read content from an outside source, or none if that is empty.
+// Such content may have chosen the call. So only reads, writes to what is the channel's own,
+// auto_when matches and exempted grants stay automatic.
+func (c Chain) DecideAfter(outside string, tool Tool, args Args) Decision {
 	if len(c) == 0 {
 		return Decision{Mode: Deny, Reason: notGranted(tool)}
 	}
@@ -37,7 +46,7 @@ func (c Chain) Decide(tool Tool, args Args) Decision {
 	var result Decision
 	var terms terms
 	for i, layer := range c {
-		d := layer.view(tool).decide(call, &terms)
+		d := layer.view(tool).decide(call, &terms, i == 0)
 		if d.Mode == "" && i == 0 {
 			d.Mode = tool.defaultMode()
 			if d.Mode == Ask {
@@ -48,9 +57,15 @@ func (c Chain) Decide(tool Tool, args Args) Decision {
 			result = d
 		}
 	}
+	harmless := tool.Effect == Read || tool.Effect == Write && tool.Private
+	if outside != "" && result.Mode != Deny && !harmless && !terms.trusted {
+		if result.Tainted = outside; result.Mode == Auto {
+			result.Mode, result.cause = Ask, &cause{tool: tool, tainted: true}
+		}
+	}
 	switch {
 	case result.Mode != Deny:
-		result.Expires, result.NoSelfApproval = terms.expires, terms.noSelfApproval
+		result.Expires, result.NoSelfApproval, result.Approvals = terms.expires, terms.noSelfApproval, terms.approvals
 		if result.Mode == Auto {
 			result.Reason = tool.Name + " is granted and needs no approval."
 		} else {
@@ -120,6 +135,9 @@ func notGranted(tool Tool) string { return tool.Name + " is not granted here." }
 type terms struct {
 	expires        time.Duration
 	noSelfApproval bool
+	approvals      int
+	// trusted is set when a grant vouches for the call even after outside content.
+	trusted bool
 }
 
 func (t *terms) tighten(g Grant) {
@@ -127,10 +145,12 @@ func (t *terms) tighten(g Grant) {
 		t.expires = g.Expires
 	}
 	t.noSelfApproval = t.noSelfApproval || g.NoSelfApproval
+	t.approvals = max(t.approvals, g.Approvals)
 }
 
 // decide leaves Mode empty when the layer permits the call without stating a mode.
-func (v *view) decide(call *call, terms *terms) Decision {
+// Only the bot's layer can vouch for a call, or else a further layer could widen what is automatic.
+func (v *view) decide(call *call, terms *terms, bots bool) Decision {
 	if v.closed != nil {
 		return *v.closed
 	}
@@ -147,9 +167,11 @@ func (v *view) decide(call *call, terms *terms) Decision {
 		stated := c.stated()
 		if stated != Deny && c.where.pass(call) {
 			permitted = true
-			if c.mayAuto && len(c.autoWhen) > 0 && c.autoWhen.pass(call) {
+			matched := c.mayAuto && len(c.autoWhen) > 0 && c.autoWhen.pass(call)
+			if matched {
 				stated = Auto
 			}
+			terms.trusted = terms.trusted || bots && (matched || c.WhenTainted == Auto && c.Tool == v.tool.Name)
 		} else if stated != Deny && stated != Ask {
 			continue
 		}

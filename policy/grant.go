@@ -45,6 +45,8 @@ type Tool struct {
 	Name   string
 	Effect Effect
 	Kinds  map[string]Kind
+	// Private says that the tool touches only what belongs to the channel that calls it.
+	Private bool
 }
 
 // Patterns constrains one argument, whose value must match at least one of them:
@@ -65,4 +67,9 @@ type Grant struct {
 	Expires time.Duration `json:"expires,omitempty"`
 	// NoSelfApproval keeps approvers from deciding their own requests.
 	NoSelfApproval bool `json:"no_self_approval,omitempty"`
+	// Approvals is how many different people must approve. Zero means one.
+	Approvals int `json:"approvals,omitempty"`
+	// WhenTainted is Auto on a grant that an operator has exempted from the taint rule, and otherwise empty.
+	// It counts only if Tool names the tool in full.
+	WhenTainted Mode `json:"when_tainted,omitempty"`
 }

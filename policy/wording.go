@@ -17,6 +17,8 @@ type cause struct {
 	tool Tool
 	// grant is the one that asks, or nil when the tool is risky and no grant says otherwise.
 	grant *Grant
+	// tainted says that the call would be automatic but for outside content.
+	tainted bool
 }
 
 // Why is Reason for a person: why a call needs approval is put in their language. Other reasons stay English.
@@ -24,6 +26,8 @@ func (d Decision) Why(w Wording) string {
 	switch {
 	case d.Mode != Ask || d.cause == nil:
 		return d.Reason
+	case d.cause.tainted:
+		return w.F("%s needs approval because outside content may have steered this request.", d.cause.tool.Name)
 	case d.cause.grant == nil:
 		return w.F("%s is a risky action, so it needs approval.", d.cause.tool.Name)
 	}

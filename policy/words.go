@@ -11,14 +11,14 @@ import (
 	"unicode"
 )
 
-const grantForm = "TOOL [auto|ask|deny] [ARG=PATTERN]... [auto_when.ARG=PATTERN]... [expires=30m] [self_approval=false]"
+const grantForm = "TOOL [auto|ask|deny] [ARG=PATTERN]... [auto_when.ARG=PATTERN]... [expires=30m] [self_approval=false] [approvals=2] [when_tainted=auto]"
 
 // ParseGrant reads the words typed after /grant, already split and unquoted:
 //
-//	TOOL [auto|ask|deny] [ARG=PATTERN]... [auto_when.ARG=PATTERN]... [expires=30m] [self_approval=false]
+//	TOOL [auto|ask|deny] [ARG=PATTERN]... [auto_when.ARG=PATTERN]... [expires=30m] [self_approval=false] [approvals=2] [when_tainted=auto]
 //
 // A repeated ARG adds a pattern. "mode=ask" means "ask", so an argument that is itself called
-// mode, expires or self_approval is written where.ARG. Names and patterns are left to Lint.
+// like a setting is written where.ARG. Names and patterns are left to Lint.
 func ParseGrant(words []string) (Grant, error) {
 	if len(words) == 0 || words[0] == "" || strings.Contains(words[0], "=") {
 		return Grant{}, errors.New("a grant starts with a tool: " + grantForm)
@@ -46,7 +46,9 @@ func ParseGrant(words []string) (Grant, error) {
 	return grant, nil
 }
 
-func isSetting(key string) bool { return key == "mode" || key == "expires" || key == "self_approval" }
+func isSetting(key string) bool {
+	return slices.Contains([]string{"mode", "expires", "self_approval", "approvals", "when_tainted"}, key)
+}
 
 func (g *Grant) set(key, text string) error {
 	switch key {
@@ -68,6 +70,17 @@ func (g *Grant) set(key, text string) error {
 			return fmt.Errorf("self_approval is true or false, not %q", text)
 		}
 		g.NoSelfApproval = !allowed
+		return nil
+	case "approvals":
+		count, err := strconv.Atoi(text)
+		if g.Approvals = count; err != nil || count < 1 {
+			return fmt.Errorf("approvals is a number of people such as 2, not %q", text)
+		}
+		return nil
+	case "when_tainted":
+		if g.WhenTainted = Mode(text); g.WhenTainted != Auto {
+			return fmt.Errorf("when_tainted can only be auto, not %q", text)
+		}
 		return nil
 	}
 	constraints := &g.AutoWhen
@@ -111,6 +124,12 @@ func (g Grant) String() string {
 	}
 	if g.NoSelfApproval {
 		words = append(words, "self_approval=false")
+	}
+	if g.Approvals != 0 {
+		words = append(words, "approvals="+strconv.Itoa(g.Approvals))
+	}
+	if g.WhenTainted != "" {
+		words = append(words, "when_tainted="+string(g.WhenTainted))
 	}
 	return strings.Join(words, " ")
 }

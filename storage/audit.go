@@ -21,6 +21,9 @@ const (
 	AuditGrant     AuditKind = "grant"
 	AuditRevoke    AuditKind = "revoke"
 	AuditAdmission AuditKind = "admission"
+	AuditSecret    AuditKind = "secret"
+	AuditIdentity  AuditKind = "identity"
+	AuditBudget    AuditKind = "budget"
 	AuditConfig    AuditKind = "config"
 )
 
@@ -46,8 +49,10 @@ type Detail struct {
 	Verdict   policy.Mode  `json:"verdict,omitempty"`
 	Layer     string       `json:"layer,omitempty"`
 	Rule      int64        `json:"rule,omitempty"`
-	Outcome   string       `json:"outcome,omitempty"`
-	Note      string       `json:"note,omitempty"`
+	// Outside is the source that the run had read when the call was decided.
+	Outside string `json:"outside,omitempty"`
+	Outcome string `json:"outcome,omitempty"`
+	Note    string `json:"note,omitempty"`
 }
 
 // Audit adds a row that commits with what it records, or not at all.

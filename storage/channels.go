@@ -15,7 +15,9 @@ type Bot struct {
 	// Active is false once the config no longer declares the bot.
 	Active   bool
 	HolderID PersonID
-	Model    string
+	// Parent names the bot that this one descends from, if any.
+	Parent string
+	Model  string
 	// Housekeeping writes summaries, and EscalateTo takes over hard work. Either may be empty.
 	Housekeeping, EscalateTo string
 	Persona                  string

@@ -30,6 +30,7 @@ type Declaration struct {
 
 // DeclaredPerson has a layer of their own unless Grants is nil.
 type DeclaredPerson struct {
+	Budget   policy.Budget
 	Accounts []chat.Account
 	Admin    bool
 	Timezone string
@@ -39,6 +40,9 @@ type DeclaredPerson struct {
 
 // DeclaredBot names its holder and its model.
 type DeclaredBot struct {
+	// Parent names the bot that this one descends from, if any.
+	Parent                   string
+	Budget                   policy.Budget
 	Holder, Model, Persona   string
 	Housekeeping, EscalateTo string
 	MaxSteps                 int
@@ -47,6 +51,7 @@ type DeclaredBot struct {
 
 // DeclaredChannel lists people by name, user groups by account, or "everyone". Nil means the default.
 type DeclaredChannel struct {
+	Budget               policy.Budget
 	Bot                  string
 	Members, Approvers   []string
 	AnswerAll, LocalOnly bool
@@ -165,7 +170,7 @@ func (tx *Tx) declareBots(d Declaration, people map[string]PersonID, layers map[
 	tx.exec(`UPDATE bots SET active = false WHERE workspace_id = $1`, tx.store.workspace)
 	for _, name := range slices.Sorted(maps.Keys(d.Bots)) {
 		b := d.Bots[name]
-		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo, Persona: b.Persona, MaxSteps: b.MaxSteps}
+		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo, Parent: b.Parent, Persona: b.Persona, MaxSteps: b.MaxSteps}
 		upsert := clause.OnConflict{Columns: []clause.Column{{Name: "workspace_id"}, {Name: "name"}}, UpdateAll: true}
 		if err := tx.write().Clauses(upsert).Create(&bot).Error; err != nil {
 			return nil, err

@@ -29,10 +29,12 @@ type Summary struct {
 	Origin
 }
 
-// exchanges selects those of r's conversation that the summary s does not cover.
+// exchanges selects those of r's conversation that the summary s does not cover,
+// leaving out a run that was asked for before a reset and ended after it.
 const exchanges = `SELECT (h.id, h.trigger, h.state, h.message_id, h.finished_at, h.outside, h.local_only,
 		ARRAY(SELECT message FROM steps WHERE run_id = h.id ORDER BY seq))
-	FROM runs h WHERE h.conversation_id = r.conversation_id AND h.finished_at > coalesce(s.through, '-infinity') AND h.trigger <> 'command'`
+	FROM runs h WHERE h.conversation_id = r.conversation_id AND h.finished_at > coalesce(s.through, '-infinity') AND h.trigger <> 'command'
+		AND NOT EXISTS (SELECT FROM runs WHERE conversation_id = h.conversation_id AND trigger = 'reset' AND id > h.id AND finished_at < h.finished_at)`
 
 // SummaryLane is where the conversation's history is summarised.
 func (c ConversationID) SummaryLane() LaneID { return SummaryLane.Lane(string(c)) }
@@ -59,6 +61,22 @@ func (tx *Tx) Backlog(claim *Claim, limit int) (*Backlog, error) {
 		return nil, err
 	}
 	return b, nil
+}
+
+// Untouched reports whether a backlog's summary and its first exchanges are still as they were read:
+// deleting a message takes it out of both. It keeps that from changing until the commit.
+func (tx *Tx) Untouched(b *Backlog, exchanges int) (untouched bool, err error) {
+	told := []RunID{}
+	for _, exchange := range b.Exchanges[:exchanges] {
+		if len(exchange.Messages) > 0 {
+			told = append(told, exchange.RunID)
+		}
+	}
+	tx.LockLane(b.Conversation.Lane())
+	tx.query(`SELECT coalesce((SELECT text FROM summaries WHERE conversation_id = $1), '') = $2
+		AND (SELECT count(*) FROM steps WHERE run_id = ANY ($3) AND seq = 0) = $4`, b.Conversation, b.Summary.Text, told, len(told)).QueryRow(into(&untouched))
+	err = tx.Flush()
+	return untouched, err
 }
 
 // SaveSummary replaces a conversation's summary. If the conversation was started afresh

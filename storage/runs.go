@@ -166,11 +166,15 @@ func (tx *Tx) Resume(run *Run) {
 // Finish ends a run as Done, Failed or Cancelled.
 func (tx *Tx) Finish(run *Run, state RunState) { tx.saveRun(run, state, run.Attempts, 0) }
 
-// HasLocalRuns reports whether anything that the bot has said in a channel may be local-only.
-func (tx *Tx) HasLocalRuns(channel ChannelID) (has bool, err error) {
-	tx.query(`SELECT EXISTS (SELECT FROM runs WHERE channel_id = $1 AND local_only)`, channel).QueryRow(into(&has))
+// Shown returns an origin that covers anything the bot has shown in a channel: the work
+// of its own runs, and the cards of other channels' runs that were sent to an approver there.
+func (tx *Tx) Shown(channel *Channel) (origin Origin, err error) {
+	const carded = `FROM outbox o JOIN cards ON cards.id = o.card_id JOIN runs ON runs.id = cards.run_id WHERE o.address = $2 AND o.card_id <> 0`
+	tx.query(`SELECT coalesce((SELECT outside FROM runs WHERE channel_id = $1 AND outside <> '' LIMIT 1), (SELECT outside `+carded+` AND outside <> '' LIMIT 1), ''),
+		EXISTS (SELECT FROM runs WHERE channel_id = $1 AND local_only) OR EXISTS (SELECT `+carded+` AND local_only)`,
+		channel.ID, channel.Address).QueryRow(into(&origin.Outside, &origin.LocalOnly))
 	err = tx.Flush()
-	return has, err
+	return origin, err
 }
 
 // Settled reports whether a conversation has no run to work on and nothing to send.

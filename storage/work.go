@@ -34,7 +34,7 @@ func (l *life) start(claim Claim) {
 
 func (l *life) work(worker Worker, claim Claim) {
 	for !claim.released {
-		err := recovered(func() error { return worker(l.ctx, &claim) })
+		err := Recovered(func() error { return worker(l.ctx, &claim) })
 		if errors.Is(err, ErrFenced) || l.ctx.Err() != nil {
 			return
 		}
@@ -76,8 +76,8 @@ func (l *life) wait(ctx context.Context) {
 	}
 }
 
-// recovered turns a panic in work into an error, so that one bad input cannot end the process at every start.
-func recovered(work func() error) (err error) {
+// Recovered turns a panic in work into an error, so that one bad input cannot end the process at every start.
+func Recovered(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())

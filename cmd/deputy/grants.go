@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -44,7 +43,7 @@ func (f *layerFlags) resolve(o ops.Ops) (layer ops.Layer, title string, err erro
 	if f.bot != "" && f.bot != seat.Bot.Name {
 		return layer, "", fmt.Errorf("%s is served by %s, not by %s", channel.Title(), seat.Bot.Name, f.bot)
 	}
-	return ops.LayerOf(seat), channel.Title(), nil
+	return ops.LayerOf(seat), "the channel " + string(channel.Address), nil
 }
 
 func (a *app) grantCommand() *cobra.Command {
@@ -121,30 +120,5 @@ func (a *app) grantsCommand() *cobra.Command {
 		},
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
-}
-
-func (a *app) auditCommand() *cobra.Command {
-	var asJSON bool
-	var limit int
-	cmd := &cobra.Command{
-		Use:     "audit",
-		Short:   "List the newest decisions, approvals, calls and changes to permissions",
-		Example: "  deputy audit --limit 200 --json",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			rows, err := operate(cmd.Context(), a, func(o ops.Ops) ([]storage.Audit, error) { return o.Tx.AuditTrail(limit) })
-			if err != nil {
-				return err
-			}
-			slices.Reverse(rows)
-			return list(rows, asJSON, "Nothing is recorded yet.", "TIME KIND WHO TOOL RESULT NOTE", func(r storage.Audit) []string {
-				d := r.Detail
-				return []string{r.At.Format(time.DateTime), string(r.Kind), string(d.Account), d.Tool, string(d.Verdict) + d.Outcome, d.Note}
-			})
-		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each call's arguments")
-	cmd.Flags().IntVar(&limit, "limit", 50, "how many rows")
 	return cmd
 }

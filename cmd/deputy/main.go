@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 	_ "time/tzdata" // Zones work on a machine that has none installed.
 
@@ -46,7 +47,9 @@ func root() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "config `FILE` (default: deputy.yaml here or in the data directory, if there is one)")
 	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", defaultDataDir(), "`DIR` for the private database and the bots' files")
 	root.AddCommand(serve, a.checkCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(),
-		a.enableCommand(), a.disableCommand(), a.pairCommand(), a.unpairCommand(), a.auditCommand())
+		a.enableCommand(), a.disableCommand(), a.pairCommand(), a.unpairCommand())
+	root.AddCommand(slices.Concat(a.secretCommands(), a.identityCommands(), a.usageCommands(), a.auditCommands(),
+		a.policyCommands(), a.standingCommands(), a.transferCommands())...)
 	return root
 }
 

@@ -36,10 +36,15 @@ type command struct {
 	run func(c Call) (string, error)
 }
 
+func entry(name, arguments, description string, admin bool, run func(Call) (string, error)) command {
+	return command{chat.Command{Name: name, Arguments: arguments, Description: description}, admin, run}
+}
+
 func commands() []command {
-	entry := func(name, arguments, description string, admin bool, run func(Call) (string, error)) command {
-		return command{chat.Command{Name: name, Arguments: arguments, Description: description}, admin, run}
-	}
+	return slices.Concat(basicCommands(), approvalCommands(), whyCommands(), usageCommands(), identityCommands())
+}
+
+func basicCommands() []command {
 	return []command{
 		entry("help", "", "List the commands", false, help),
 		entry("new", "", "Start afresh; notes are kept", false, reset),
@@ -48,7 +53,6 @@ func commands() []command {
 		entry("model", "[NAME|reset]", "List the models, or choose one for this channel", false, chooseModel),
 		entry("tools", "", "List the tools that you can use here", false, tools),
 		entry("run", "TOOL key=value…", "Call a tool yourself", false, runTool),
-		entry("approvals", "", "Show the open cards again", false, approvals),
 		entry("remember", "TEXT", "Keep a note in this channel", false, remember),
 		entry("memory", "[WORDS]", "List or search this channel's notes", false, listMemory),
 		entry("recall", "WORDS", "Search this channel's notes", false, listMemory),
@@ -158,9 +162,9 @@ func (c Call) usage() error {
 
 func help(c Call) (string, error) {
 	lines := []string{c.Lang.F("Ask me anything, or use a command:"), ""}
-	for _, entry := range commands() {
-		if (!entry.admin || c.Actor.Admin) && entry.Name != Claim {
-			lines = append(lines, "- "+c.typed(strings.TrimSpace(entry.Name+" "+entry.Arguments))+" – "+c.Lang.T(entry.Description))
+	for _, listed := range commands() {
+		if (!listed.admin || c.Actor.Admin) && listed.Name != Claim {
+			lines = append(lines, "- "+c.typed(strings.TrimSpace(listed.Name+" "+listed.Arguments))+" – "+c.Lang.T(listed.Description))
 		}
 	}
 	return strings.Join(lines, "\n"), nil

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"deputy/core/approve"
 	"deputy/core/gate"
 	"deputy/core/say"
 	"deputy/policy"
@@ -120,15 +119,4 @@ func arguments(text string) (string, error) {
 	}
 	encoded, err := json.Marshal(values)
 	return string(encoded), err
-}
-
-func approvals(c Call) (string, error) {
-	shown, open, err := approve.Repost(c.Tx, c.Seat.Channel.ID, c.Here, c.Actor)
-	switch {
-	case open == 0:
-		return c.Lang.F("Nothing is waiting for approval."), err
-	case shown < open:
-		return c.Lang.F("Those are the newest %d of %d open requests.", shown, open), err
-	}
-	return c.Lang.F("Open requests: %d.", open), err
 }

@@ -2,47 +2,12 @@
 package gate
 
 import (
-	"context"
-	"errors"
-	"log/slog"
-
 	"deputy/core/host"
 	"deputy/core/say"
 	"deputy/core/tool"
 	"deputy/policy"
 	"deputy/storage"
 )
-
-// Authority is what a person may do in a channel at this moment.
-type Authority struct {
-	Seat   *storage.Seat
-	Person *storage.Person
-	Chain  policy.Chain
-}
-
-// AuthorityOf returns a run's authority, or nil if its channel, bot or requester is no longer admitted.
-func AuthorityOf(tx *storage.Tx, run *storage.Run) (*Authority, error) {
-	seat, err := tx.SeatIn(run.ChannelID)
-	if err != nil || seat == nil || seat.Bot.ID != run.BotID {
-		return nil, err
-	}
-	person, err := tx.Person(run.Account)
-	if err != nil || person == nil || !seat.Admits(person) {
-		return nil, err
-	}
-	chain, err := tx.Chain(seat, person)
-	return &Authority{Seat: seat, Person: person, Chain: chain}, err
-}
-
-// Visible returns the tools that exist as far as a chain's holder is concerned.
-func Visible(catalog *tool.Catalog, chain policy.Chain) (visible []*tool.Tool) {
-	for _, t := range catalog.All() {
-		if chain.Visible(t.Tool) {
-			visible = append(visible, t)
-		}
-	}
-	return visible
-}
 
 // Request is a call at the gate.
 type Request struct {
@@ -62,6 +27,7 @@ type Verdict struct {
 	// Args is what was checked, and so what is shown and what runs.
 	Args  policy.Args
 	tool  *tool.Tool
+	run   *storage.Run
 	scope tool.Scope
 	setup *host.Setup
 	// why is set when it is the gate that asks, and not the grants.
@@ -86,8 +52,8 @@ func Check(tx *storage.Tx, setup *host.Setup, r Request) (Verdict, error) {
 		return Verdict{}, err
 	}
 	v := decide(setup.Tools.Get(r.Call.Tool), authority, r)
-	v.setup, v.scope = setup, tool.Scope{Bot: int64(r.Run.BotID), Channel: int64(r.Run.ChannelID)}
-	detail := storage.Detail{Call: r.Call.ID, Tool: r.Call.Tool, Arguments: r.Call.Arguments, Verdict: v.Mode, Layer: v.Layer, Rule: v.Rule, Note: v.Reason}
+	v.setup, v.run, v.scope = setup, r.Run, tool.Scope{Bot: int64(r.Run.BotID), Channel: int64(r.Run.ChannelID)}
+	detail := storage.Detail{Call: r.Call.ID, Tool: r.Call.Tool, Arguments: r.Call.Arguments, Verdict: v.Mode, Layer: v.Layer, Rule: v.Rule, Outside: r.Run.Outside, Note: v.Reason}
 	if v.Args != nil {
 		detail.Arguments = v.Args.String()
 	}
@@ -108,7 +74,7 @@ func decide(t *tool.Tool, authority *Authority, r Request) Verdict {
 	if approved && args.String() != r.Call.Arguments {
 		return refuse(tool.NotAllowed, "The tool has changed since this call was approved.")
 	}
-	v := Verdict{Decision: authority.Chain.Decide(t.Tool, args), Args: args, tool: t}
+	v := Verdict{Decision: authority.Chain.DecideAfter(r.Run.Outside, t.Tool, args), Args: args, tool: t}
 	switch {
 	case v.Mode != policy.Auto && v.Mode != policy.Ask:
 		v.Mode, v.Refusal = policy.Deny, tool.Failure(tool.NotAllowed, v.Reason)
@@ -128,38 +94,4 @@ func decide(t *tool.Tool, authority *Authority, r Request) Verdict {
 
 func refuse(code tool.Code, message string) Verdict {
 	return Verdict{Decision: policy.Decision{Mode: policy.Deny, Reason: message}, Refusal: tool.Failure(code, message)}
-}
-
-// Repeatable reports whether a call may be made again when nobody knows if it took effect.
-func Repeatable(t *tool.Tool) bool {
-	return t != nil && (t.Effect == policy.Read || t.Spec.Idempotent)
-}
-
-// Unknown is the result of a call that may have been sent and has no definite answer.
-func Unknown() tool.Result {
-	return tool.Failure(tool.Unknown, "The call was interrupted and may or may not have taken effect. Do not repeat it: check, or tell the person.")
-}
-
-// Execute carries out a permitted call whose intent is committed. It fails only when ctx has ended.
-func Execute(ctx context.Context, v Verdict) (tool.Result, error) {
-	if v.Mode != policy.Auto {
-		return tool.Failure(tool.NotAllowed, v.Reason), nil
-	}
-	limited, cancel := context.WithTimeout(ctx, v.setup.ResourceOf(v.tool.Name).Timeout)
-	defer cancel()
-	data, err := v.tool.Resource.Call(limited, tool.Call{Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope})
-	var definite *tool.Error
-	switch {
-	case err == nil:
-		return tool.Result{OK: true, Data: []byte(storage.Clean(string(data)))}, nil
-	case ctx.Err() != nil:
-		return tool.Result{}, ctx.Err()
-	case errors.As(err, &definite):
-		return tool.Result{Error: definite}, nil
-	}
-	slog.Warn("a call got no definite answer", "tool", v.tool.Name, "error", err)
-	if Repeatable(v.tool) {
-		return tool.Failure(tool.Unavailable, "The call got no answer. It is safe to repeat."), nil
-	}
-	return Unknown(), nil
 }

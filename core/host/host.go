@@ -15,6 +15,7 @@ import (
 	"deputy/core/model"
 	"deputy/core/route"
 	"deputy/core/tool"
+	"deputy/policy"
 	"deputy/storage"
 )
 
@@ -38,7 +39,13 @@ type Setup struct {
 	Tools        *tool.Catalog
 	Resources    map[string]Resource
 	Timezone     *time.Location
+	// Prices holds those that are known, by the model's name.
+	Prices    map[string]policy.Price
+	Retention Retention
 }
+
+// Retention is how long each kind of record is kept. Zero means for good.
+type Retention struct{ Messages, Runs, Audit time.Duration }
 
 // Transcriber turns voice notes into text. Only a Local one hears those of a local-only channel.
 type Transcriber struct {
@@ -52,6 +59,10 @@ type Resource struct {
 	Timeout time.Duration
 	// LocalOnly keeps its results from models that are not local.
 	LocalOnly bool
+	// Trusted says that its results are not outside content.
+	Trusted bool
+	// Digest changes when its settings do. It gives away no secret.
+	Digest string
 }
 
 // ResourceOf returns the resource that a tool belongs to.

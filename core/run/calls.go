@@ -57,6 +57,14 @@ func (t *turn) changes(call *storage.Call) bool {
 // settle takes each call as far as it can go, and parks the run if any waits for a person.
 // Neighbouring reads run together. Everything else runs in the order that it was asked for.
 func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool, err error) {
+	// Stopping the run cuts a read short. A change is left to end, so that its outcome is known.
+	stoppable, done := t.host.Interruptible(ctx, t.ID)
+	defer func() {
+		if stoppable.Err() != nil && ctx.Err() == nil && err != nil {
+			err = storage.ErrEnded
+		}
+		done()
+	}()
 	var reads errgroup.Group
 	reads.SetLimit(parallelReads)
 	for i, call := range calls {
@@ -69,7 +77,8 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 		}
 		own := ownTools[call.Tool]
 		if own == nil && !t.changes(call) {
-			reads.Go(func() error { return t.pass(ctx, call, false, false) })
+			held := t.behind(calls[:i], call)
+			reads.Go(func() error { return storage.Recovered(func() error { return t.pass(stoppable, call, false, held) }) })
 			continue
 		}
 		if err := reads.Wait(); err != nil {
@@ -81,7 +90,7 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 		case own != nil:
 			err = t.useOwn(ctx, own, call)
 		default:
-			err = t.pass(ctx, call, t.inDoubt(call), behind(calls[:i], call))
+			err = t.pass(ctx, call, t.inDoubt(call), t.behind(calls[:i], call))
 		}
 		if err != nil {
 			return false, err
@@ -107,10 +116,12 @@ func (t *turn) inDoubt(call *storage.Call) bool {
 	return slices.ContainsFunc(t.Calls, func(c *storage.Call) bool { return c.Tool == call.Tool && endedAs(c, tool.Unknown) })
 }
 
-// behind reports whether an earlier call to the same resource is still waiting.
-func behind(earlier []*storage.Call, call *storage.Call) bool {
+// behind reports whether an earlier change to the same resource is still waiting.
+func (t *turn) behind(earlier []*storage.Call, call *storage.Call) bool {
 	resource, _, _ := strings.Cut(call.Tool, ".")
-	return slices.ContainsFunc(earlier, func(c *storage.Call) bool { return unfinished(c) && strings.HasPrefix(c.Tool, resource+".") })
+	return slices.ContainsFunc(earlier, func(c *storage.Call) bool {
+		return t.changes(c) && unfinished(c) && strings.HasPrefix(c.Tool, resource+".")
+	})
 }
 
 // withdrawn reports that a newer run has taken over from the one that made these calls.
@@ -162,8 +173,8 @@ func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool)
 		return t.askPeople(ctx, call, verdict)
 	case verdict.Mode == policy.Auto && call.State == storage.Started:
 		t.progress.Status(t.lang.F("Using %s…", say.Code(call.Tool)))
-		call.Origin = storage.Origin{Outside: call.Tool, LocalOnly: setup.ResourceOf(call.Tool).LocalOnly}
-		result, err := gate.Execute(ctx, verdict)
+		call.Origin = verdict.Origin()
+		result, err := gate.Execute(ctx, t.host, verdict)
 		t.progress.Status("")
 		if err != nil {
 			return err
@@ -190,8 +201,11 @@ func (t *turn) askPeople(ctx context.Context, call *storage.Call, verdict gate.V
 
 // record stores how a started call ended, even if the run has been stopped since.
 func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Result) error {
-	return t.host.Store.Do(context.WithoutCancel(ctx), func(tx *storage.Tx) error {
+	return t.host.Store.Record(ctx, func(tx *storage.Tx) error {
 		tx.Hold(t.claim)
+		if stored, err := tx.Call(call.ID); err != nil || stored.State == storage.Finished {
+			return err
+		}
 		card, err := tx.CardOf(call.ID)
 		if err != nil {
 			return err

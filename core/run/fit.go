@@ -27,6 +27,9 @@ func (t *turn) keepResult(tx *storage.Tx, call *storage.Call, result tool.Result
 	if len(result.Data) <= pastBytes || t.Trigger == storage.ByCommand {
 		return result, nil
 	}
+	if run, err := tx.Run(t.ID); err != nil || run.FinishedAt != nil {
+		return cutResult(result, 0), err // Nothing will read it, and its message may have been deleted.
+	}
 	blob := &storage.Blob{RunID: t.ID, Tool: call.Tool, MediaType: "application/json", Data: result.Data, Labels: storage.Labels{
 		AuthorID: t.RequesterID, ChannelID: t.ChannelID, Outside: call.Outside, LocalOnly: call.LocalOnly,
 	}}

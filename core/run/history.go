@@ -20,13 +20,15 @@ const (
 // sinceReset drops what came before the conversation was last started afresh.
 func (t *turn) sinceReset() {
 	i := slices.IndexFunc(t.History, func(e storage.Exchange) bool { return e.Trigger == storage.ByReset })
-	t.fresh = len(t.History) == 0 && t.Summary.Text == ""
+	t.fresh = t.Summary.Text == ""
 	for _, past := range t.History {
-		t.heardUntil = max(t.heardUntil, past.MessageID)
+		// A run with no steps, as when its message was deleted, has told the model nothing.
+		if len(past.Messages) > 0 || past.Trigger == storage.ByReset {
+			t.fresh, t.heardUntil = false, max(t.heardUntil, past.MessageID)
+		}
 	}
 	if i >= 0 {
-		reset := t.History[i].RunID
-		t.History, t.Summary = slices.DeleteFunc(t.History[:i], func(e storage.Exchange) bool { return e.RunID < reset }), storage.Summary{}
+		t.History, t.Summary = t.History[:i], storage.Summary{}
 	}
 }
 
@@ -52,7 +54,7 @@ func (t *turn) history(room int) []model.Message {
 		}
 		kept = append(kept, messages)
 	}
-	t.overgrown = len(t.History) >= summariseRuns || len(t.History) > 1 && left < (room-route.SizeOf(summary...))/2
+	t.overgrown = t.overgrown || len(t.History) >= summariseRuns || len(t.History) > 1 && left < (room-route.SizeOf(summary...))/2
 	slices.Reverse(kept)
 	return append(summary, slices.Concat(kept...)...)
 }

@@ -44,10 +44,10 @@ func (t *turn) toolNamed(wire string) string {
 	return wire
 }
 
-// mayCall reports whether a tool exists for this run.
+// mayCall reports whether this run may see what an earlier one got from a tool.
 func (t *turn) mayCall(wire string) bool {
-	// What a search found depends on who searched.
-	return ownTools[wire] != nil && wire != findToolsName || named(t.tools, wire) != nil
+	// What these give depends on the tools of whoever called them.
+	return ownTools[wire] != nil && !slices.Contains([]string{findToolsName, readMoreName, "whoami"}, wire) || named(t.tools, wire) != nil
 }
 
 func (t *turn) spec(granted *tool.Tool) model.ToolSpec {

@@ -110,8 +110,9 @@ func (t *turn) quote(tx *storage.Tx, lead string, q storage.Quote) (string, erro
 	origin, who := storage.Origin{Outside: q.Outside}, plainName(q.AuthorName)
 	var err error
 	if q.Own {
+		// Nothing says which run wrote it, so it may repeat whatever the bot has read here.
 		who = "you"
-		origin.LocalOnly, err = tx.HasLocalRuns(t.ChannelID)
+		origin, err = tx.Shown(t.authority.Seat.Channel)
 	} else if q.Outside != "" {
 		who += " [outside content]"
 	}

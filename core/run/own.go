@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -44,7 +45,7 @@ func own[A any](name, description string, use func(t *turn, tx *storage.Tx, args
 }
 
 func (t *turn) ownTools() []*ownTool {
-	always := []*ownTool{remember, recall, forget, withdraw, readMore, sendFile}
+	always := append([]*ownTool{remember, recall, forget, withdraw, readMore, sendFile}, identityTools...)
 	if t.mayEscalate() {
 		return append(always, escalate)
 	}
@@ -91,6 +92,9 @@ var remember = own("remember", "Keep a lasting fact or preference for later conv
 		Text string `json:"text" jsonschema:"One fact that makes sense on its own"`
 	}) (tool.Result, error) {
 		m := storage.Memory{Text: args.Text, AuthorName: t.Message.AuthorName, Source: "bot", Labels: t.Labels()}
+		if t.Message.Outside == "" && strings.Contains(strings.ToLower(t.Message.Text), strings.ToLower(strings.TrimRight(args.Text, ". "))) {
+			m.Outside = "" // These are the person's own words, whatever else the run has read.
+		}
 		err := memory.Remember(tx, t.Scope(), &m)
 		if errors.Is(err, memory.ErrLength) {
 			return tool.Failure(tool.InvalidArguments, err.Error()), nil

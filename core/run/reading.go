@@ -25,7 +25,9 @@ type match struct {
 	Text   string `json:"text"`
 }
 
-var readMore = own("read_more", "Read on in something that was cut short, by its handle: from a byte offset, or where a text occurs.",
+const readMoreName = "read_more"
+
+var readMore = own(readMoreName, "Read on in something that was cut short, by its handle: from a byte offset, or where a text occurs.",
 	func(t *turn, tx *storage.Tx, args struct {
 		Handle int64  `json:"handle"`
 		Offset int    `json:"offset,omitempty"`

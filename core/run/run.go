@@ -109,6 +109,8 @@ func (t *turn) begin(ctx context.Context) (bool, error) {
 		return false, t.finish(ctx, storage.Failed, refusals)
 	}
 	err := t.host.Store.Do(ctx, func(tx *storage.Tx) error {
+		tx.Hold(t.claim)
+		tx.CheckRun(&t.Run)
 		if err := t.open(tx, g); err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func (r *Runner) Summarise(ctx context.Context, claim *storage.Claim) error {
 		return err
 	}
 	var summary *storage.Summary
-	more := false
+	more, folded := false, 0
 	if seat != nil && seat.Bot.ID == backlog.Scope.Bot {
 		name := setup.ModelFor(seat)
 		old := foldable(backlog.Exchanges, setup.Models.Get(name))
@@ -47,13 +47,17 @@ func (r *Runner) Summarise(ctx context.Context, claim *storage.Claim) error {
 			name = seat.Bot.Housekeeping
 		}
 		backlog.Summary.Inherit(storage.Origin{LocalOnly: seat.LocalOnly})
-		var folded int
 		if summary, folded, err = fold(ctx, setup.Models, name, backlog.Summary, old); err != nil && ctx.Err() == nil {
 			slog.Warn("could not summarise a conversation", "channel", seat.Channel.Address, "error", err)
 		}
 		more = summary != nil && (folded < len(old) || len(backlog.Exchanges) == backlogRuns)
 	}
 	return store.Do(ctx, func(tx *storage.Tx) error {
+		if summary != nil {
+			if untouched, err := tx.Untouched(backlog, folded); !untouched {
+				return err // The claim stays, so the piece is folded again.
+			}
+		}
 		if tx.Hold(claim); summary != nil {
 			tx.SaveSummary(backlog.Conversation, *summary)
 		}

@@ -28,7 +28,7 @@ type Tool struct {
 
 // New checks a declaration. name is the tool's full name. A nil schema means no arguments.
 func New(name string, spec Spec, resource Resource) (*Tool, error) {
-	t := &Tool{Tool: policy.Tool{Name: name, Effect: spec.Effect, Kinds: spec.Kinds}, Spec: spec, Resource: resource}
+	t := &Tool{Tool: policy.Tool{Name: name, Effect: spec.Effect, Kinds: spec.Kinds, Private: spec.Private}, Spec: spec, Resource: resource}
 	if err := t.prepare(); err != nil {
 		return nil, fmt.Errorf("tool %q: %w", name, err)
 	}

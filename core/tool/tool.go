@@ -21,6 +21,10 @@ type Spec struct {
 	Effect policy.Effect
 	// Idempotent says that a call may be repeated when its outcome is not known.
 	Idempotent bool
+	// Private says that the tool touches only what belongs to the channel that calls it.
+	Private bool
+	// Mute says that the tool's results only confirm the call, and bring no content in.
+	Mute bool
 	// Kinds lists the arguments that a grant can constrain.
 	Kinds map[string]policy.Kind
 }

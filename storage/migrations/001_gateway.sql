@@ -54,6 +54,7 @@ CREATE TABLE bots (
     active       boolean NOT NULL,
     holder_id    bigint  NOT NULL, -- 0: none
     model        text    NOT NULL,
+    parent       text    NOT NULL,
     housekeeping text    NOT NULL,
     escalate_to  text    NOT NULL,
     persona      text    NOT NULL,
@@ -223,6 +224,8 @@ CREATE INDEX runs_queued ON runs (lane_id, id) WHERE state IN ('pending', 'runni
 CREATE INDEX runs_waiting ON runs (lane_id, due_at) WHERE state = 'waiting';
 CREATE INDEX runs_finished ON runs (conversation_id, finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX runs_cancelled ON runs (finished_at) WHERE state = 'cancelled';
+CREATE INDEX runs_resets ON runs (conversation_id, id) WHERE trigger = 'reset';
+CREATE INDEX runs_tainted ON runs (channel_id) WHERE outside <> '';
 CREATE INDEX runs_local ON runs (channel_id) WHERE local_only;
 
 CREATE TABLE steps (
@@ -328,6 +331,7 @@ CREATE TABLE outbox (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX outbox_pending ON outbox (lane_id, id) WHERE state = 'pending';
+CREATE INDEX outbox_card_places ON outbox (address) WHERE card_id <> 0;
 CREATE INDEX outbox_card ON outbox (card_id) WHERE card_id <> 0;
 
 -- What a run's progress may have left on a platform, until that is cleared away.

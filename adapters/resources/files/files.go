@@ -34,7 +34,7 @@ type Resource struct{ options Options }
 func New(options Options) *Resource { return &Resource{options} }
 
 // Tools declares list, read, write and delete.
-func (*Resource) Tools() []tool.Spec {
+func (r *Resource) Tools() []tool.Spec {
 	type properties = map[string]*jsonschema.Schema
 	text := func() *jsonschema.Schema { return &jsonschema.Schema{Type: "string"} }
 	offset := func() *jsonschema.Schema {
@@ -53,11 +53,11 @@ func (*Resource) Tools() []tool.Spec {
 		Description: "Read a text file.",
 		Schema:      object(properties{"path": text(), "offset": offset()}, "path"),
 	}, {
-		Action: "write", Effect: policy.Write, Idempotent: true, Kinds: kinds,
+		Action: "write", Effect: policy.Write, Idempotent: true, Mute: true, Private: r.options.PerChannel, Kinds: kinds,
 		Description: "Create or replace a whole text file, making its folders.",
 		Schema:      object(properties{"path": text(), "content": text()}, "path", "content"),
 	}, {
-		Action: "delete", Effect: policy.Risky, Kinds: kinds,
+		Action: "delete", Effect: policy.Risky, Mute: true, Kinds: kinds,
 		Description: "Delete a file or an empty folder.",
 		Schema:      object(properties{"path": text()}, "path"),
 	}}

@@ -1,0 +1,3 @@
+package command
+
+func identityCommands() []command { return nil }

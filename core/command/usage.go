@@ -1,0 +1,3 @@
+package command
+
+func usageCommands() []command { return nil }

@@ -1,0 +1,3 @@
+package command
+
+func whyCommands() []command { return nil }
