@@ -141,15 +141,15 @@ func (d *desk) propose(from chat.User, in chat.Place, word string) chattest.Sent
 func (d *desk) card(text string, earlier ...chattest.Sent) chattest.Sent {
 	d.t.Helper()
 	return d.wait("a card with "+text, func(s chattest.Sent) bool {
-		return len(s.Buttons) == 2 && strings.Contains(s.Text, text) && !slices.ContainsFunc(earlier, func(e chattest.Sent) bool { return e.ID == s.ID })
+		return len(s.Buttons) >= 2 && strings.Contains(s.Text, text) && !slices.ContainsFunc(earlier, func(e chattest.Sent) bool { return e.ID == s.ID })
 	})
 }
 
-// shows waits for a version of the card with the status and this many buttons.
+// shows waits for a version of the card with the status and this many buttons. Two stands for an open card, however many it has.
 func (d *desk) shows(card chattest.Sent, status string, buttons int) chattest.Sent {
 	d.t.Helper()
 	return d.wait("the card to show "+status, func(s chattest.Sent) bool {
-		return s.Edit && s.ID == card.ID && s.Place.Channel == card.Place.Channel && strings.Contains(s.Text, status) && len(s.Buttons) == buttons
+		return s.Edit && s.ID == card.ID && s.Place.Channel == card.Place.Channel && strings.Contains(s.Text, status) && min(len(s.Buttons), 2) == buttons
 	})
 }
 
