@@ -17,6 +17,8 @@ import (
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
+
+	"deputy/storage/keys"
 )
 
 // Ids of rows. Zero means none.
@@ -45,6 +47,7 @@ type Store struct {
 	pool      *sql.DB
 	orm       *gorm.DB
 	jobs      *river.Client[*sql.Tx]
+	keys      *keys.Ring
 	workspace WorkspaceID
 	directory atomic.Pointer[snapshot]
 	node      atomic.Pointer[Node]
@@ -73,6 +76,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		config.RuntimeParams[name] = value
 	}
 	s := &Store{url: url, config: config, pool: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(requireDurableCommits))}
+	s.keys = keys.New(keyMarks{s.pool})
 	s.pool.SetMaxOpenConns(maxConnections)
 	s.pool.SetMaxIdleConns(maxConnections)
 	s.pool.SetConnMaxIdleTime(time.Minute)

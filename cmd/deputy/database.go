@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"time"
 
 	"deputy/cmd/internal/config"
@@ -28,6 +30,7 @@ func (a *app) openDatabase(ctx context.Context, c *config.Config) (db database, 
 	if db.Store, err = storage.Open(ctx, url); err != nil {
 		return db, errors.Join(err, db.close())
 	}
+	db.UseKeys(filepath.Join(a.dataDir, config.KeysFolder), os.Getenv)
 	return db, nil
 }
 

@@ -11,8 +11,11 @@ import (
 // channelsFolder, in the data directory, holds the files of resources that have no root.
 const channelsFolder = "files"
 
+// KeysFolder, in the data directory, holds the private keys.
+const KeysFolder = "keys"
+
 // ownFolders are the folders of the data directory that no root may lie in.
-var ownFolders = []string{channelsFolder, "postgres"}
+var ownFolders = []string{channelsFolder, "postgres", KeysFolder}
 
 // channelsRoot returns the folder under which a resource keeps a folder for each channel.
 func (l *loader) channelsRoot(n *node) string {
