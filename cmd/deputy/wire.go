@@ -22,6 +22,7 @@ import (
 	"deputy/core/command"
 	"deputy/core/host"
 	"deputy/core/route"
+	"deputy/policy"
 	"deputy/storage"
 )
 
@@ -44,12 +45,19 @@ func outline(c *config.Config) *host.Setup {
 		Tools:        c.Catalog,
 		Resources:    map[string]host.Resource{},
 		Timezone:     c.Timezone,
+		Prices:       map[string]policy.Price{},
+		Retention:    c.Retention,
+	}
+	for name, m := range c.Models {
+		if m.Price != nil {
+			setup.Prices[name] = *m.Price
+		}
 	}
 	for name, p := range c.Platforms {
 		setup.Connections[name] = host.Connection{Pacing: p.Pacing, Bot: p.Bot}
 	}
 	for name, r := range c.Resources {
-		setup.Resources[name] = host.Resource{Timeout: r.Timeout, LocalOnly: r.LocalOnly}
+		setup.Resources[name] = host.Resource{Timeout: r.Timeout, LocalOnly: r.LocalOnly, Trusted: r.Trusted, Digest: c.Digests[name]}
 	}
 	return setup
 }
@@ -140,19 +148,19 @@ func declare(ctx context.Context, store *storage.Store, c *config.Config, saved 
 		DefaultBot: c.DefaultBot,
 	}
 	for name, p := range c.People {
-		d.People[name] = storage.DeclaredPerson{Accounts: p.Accounts, Admin: p.Admin, Timezone: p.Timezone, Language: p.Language, Grants: p.Grants}
+		d.People[name] = storage.DeclaredPerson{Accounts: p.Accounts, Admin: p.Admin, Timezone: p.Timezone, Language: p.Language, Grants: p.Grants, Budget: p.Budget}
 	}
 	for name, b := range c.Bots {
 		// A model that is set later, as "default", then serves without a change to the bot.
 		d.Bots[name] = storage.DeclaredBot{
 			Holder: b.Holder, Model: cmp.Or(b.Model, "default"), Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo,
-			Persona: b.Persona, MaxSteps: b.MaxSteps, Grants: b.Grants,
+			Persona: b.Persona, MaxSteps: b.MaxSteps, Grants: b.Grants, Parent: b.Parent, Budget: b.Budget,
 		}
 	}
 	for address, ch := range c.Channels {
 		d.Channels[address] = storage.DeclaredChannel{
 			Bot: ch.Bot, Members: ch.Members, Approvers: ch.Approvers,
-			AnswerAll: ch.AnswerAll, LocalOnly: ch.LocalOnly, Language: ch.Language, Grants: ch.Grants,
+			AnswerAll: ch.AnswerAll, LocalOnly: ch.LocalOnly, Language: ch.Language, Grants: ch.Grants, Budget: ch.Budget,
 		}
 	}
 	return store.Do(ctx, func(tx *storage.Tx) error { return tx.Declare(d, saved) })

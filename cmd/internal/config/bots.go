@@ -18,10 +18,14 @@ func (l *loader) bots(section *node) {
 		l.fault(section.line, "bots is empty; declare a bot, or remove the key for the default bot, which has every resource")
 	}
 	for _, n := range l.named(section) {
+		l.config.Bots[n.key] = Bot{} // A parent may come after its child.
+	}
+	for _, n := range l.parentsFirst(section) {
 		if n.key == "" {
 			l.fault(n.line, "a bot's name is empty; choose one such as ops")
 		}
-		bot := Bot{MaxSteps: defaultMaxSteps}
+		bot := l.config.Bots[n.key]
+		bot.MaxSteps = defaultMaxSteps
 		sound := true
 		l.fields(n, keys{
 			"holder":             value(l, &bot.Holder, nameIn(l, "people", l.config.People)),
@@ -30,7 +34,9 @@ func (l *loader) bots(section *node) {
 			"escalate_to":        value(l, &bot.EscalateTo, l.modelName),
 			"persona":            value(l, &bot.Persona, verbatim),
 			"max_steps":          value(l, &bot.MaxSteps, count),
-			"grants":             func(n *node) { bot.Grants, sound = l.grants(n, nil) },
+			"parent":             func(*node) {},
+			"budget":             l.budget(&bot.Budget),
+			"grants":             func(n *node) { bot.Grants, sound = l.grants(n, l.parentLayer(bot.Parent)) },
 		})
 		if n.get("model") == nil {
 			if bot.Model = l.defaultModel(); bot.Model == "" && len(l.config.Models) > 0 {
@@ -42,6 +48,45 @@ func (l *loader) bots(section *node) {
 		}
 		l.addBot(n.key, bot, sound)
 	}
+	if section.get(defaultName) == nil && len(section.children) > 0 {
+		l.config.DefaultBot = section.children[0].key
+	}
+}
+
+// parentsFirst reads each bot's parent, and returns the bots with every parent before its children.
+func (l *loader) parentsFirst(section *node) (ordered []*node) {
+	nodes, placed := map[string]*node{}, map[string]bool{}
+	for _, n := range l.named(section) {
+		nodes[n.key] = n
+	}
+	var place func(n *node)
+	place = func(n *node) {
+		if _, begun := placed[n.key]; begun {
+			return
+		}
+		placed[n.key] = false
+		var parent string
+		if given := n.get("parent"); given != nil && read(l, given, &parent, nameIn(l, "bots", l.config.Bots), "parent "+quote(given.text)) {
+			if place(nodes[parent]); placed[parent] {
+				l.config.Bots[n.key] = Bot{Parent: parent}
+			} else {
+				l.fault(given.line, "%s would descend from itself; remove this parent or name another", n.label())
+			}
+		}
+		placed[n.key], ordered = true, append(ordered, n)
+	}
+	for _, n := range l.named(section) {
+		place(n)
+	}
+	return ordered
+}
+
+// parentLayer is nil if there is no such bot, or its grants have a fault.
+func (l *loader) parentLayer(parent string) *policy.Layer {
+	if parent == "" || l.layers[parent] == nil {
+		return nil
+	}
+	return layerOf("parent", l.config.Bots[parent].Grants)
 }
 
 // defaultBot is the bot of a config that declares none. It has every resource.
@@ -58,11 +103,8 @@ func (l *loader) defaultBot() {
 
 func (l *loader) addBot(name string, bot Bot, sound bool) {
 	l.config.Bots[name] = bot
-	if l.config.DefaultBot == "" || name == defaultName {
-		l.config.DefaultBot = name
-	}
 	if sound {
-		l.layers[name] = botLayer(bot.Grants)
+		l.layers[name] = layerOf("bot", bot.Grants)
 	}
 }
 

@@ -38,9 +38,54 @@ func (l *loader) channels(section *node) {
 		}
 		l.config.Channels[address] = l.channel(n, cmp.Or(platform.Bot, l.config.DefaultBot), member)
 	}
+	l.checkLocalOnly(section)
 	for _, connection := range slices.Sorted(maps.Keys(idle)) {
 		l.note("The channels on %s are idle: the environment does not set that platform up.", connection)
 	}
+}
+
+// checkLocalOnly refuses a chat that is local-only to one bot account and not to another, which hears the same words.
+func (l *loader) checkLocalOnly(section *node) {
+	for _, n := range section.children {
+		if !l.config.Channels[chat.Address(n.key)].LocalOnly {
+			continue
+		}
+		connection, id := chat.Address(n.key).Split()
+		for name, platform := range l.config.Platforms {
+			if name == connection || platform.Type != l.config.Platforms[connection].Type {
+				continue
+			}
+			for _, chatID := range l.chatsUnder(connection, id, name) {
+				if other := l.declaring(name, chatID); other != "" && !l.config.Channels[other].LocalOnly {
+					l.fault(n.line, "%s is local_only, but %s can be the same chat and is not; make both local_only", quote(n.key), quote(string(other)))
+				}
+			}
+		}
+	}
+}
+
+// chatsUnder returns id, and for a wildcard also the chats that other declares and connection leaves to that wildcard.
+func (l *loader) chatsUnder(connection chat.Connection, id string, other chat.Connection) []string {
+	ids := []string{id}
+	if id != "*" {
+		return ids
+	}
+	for _, address := range slices.Sorted(maps.Keys(l.config.Channels)) {
+		if name, id := address.Split(); name == other && l.declaring(connection, id) == connection.Address("*") {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// declaring returns the entry under channels that applies to a chat, or "".
+func (l *loader) declaring(connection chat.Connection, id string) chat.Address {
+	for _, address := range []chat.Address{connection.Address(id), connection.Address("*")} {
+		if _, ok := l.config.Channels[address]; ok {
+			return address
+		}
+	}
+	return ""
 }
 
 var slackUserGroup = regexp.MustCompile(`^slack:S[A-Z0-9]+$`)
@@ -60,6 +105,7 @@ func (l *loader) channel(n *node, usualBot string, member format[string]) Channe
 		"answer_all": value(l, &channel.AnswerAll, boolean),
 		"local_only": value(l, &channel.LocalOnly, l.localOnly),
 		"language":   value(l, &channel.Language, l.language),
+		"budget":     l.budget(&channel.Budget),
 		"grants":     func(*node) {}, // Read below, once the bot is known.
 	})
 	if n.get("bot") == nil {

@@ -7,6 +7,7 @@ import (
 
 	"deputy/adapters/models"
 	"deputy/core/chat"
+	"deputy/core/host"
 	"deputy/core/tool"
 	"deputy/policy"
 )
@@ -41,6 +42,9 @@ type Config struct {
 	Transcription *Transcription
 	People        map[string]Person
 	Resources     map[string]Resource
+	// Digests holds, for each resource, a digest of where it leads and with which credential. It is the same on every node.
+	Digests   map[string]string
+	Retention host.Retention
 	// Bots is never empty.
 	Bots       map[string]Bot
 	DefaultBot string
@@ -81,6 +85,8 @@ type Model struct {
 	Fallback                                      []string
 	Concurrency, RequestsPerMinute, ContextWindow int
 	Local, Vision, Mask                           bool
+	// Price is nil if none is given.
+	Price *policy.Price
 }
 
 // Transcription is a server that turns speech into text.
@@ -99,6 +105,7 @@ type Person struct {
 	Language string
 	// Grants is nil when none are declared. Declared and empty, it denies everything.
 	Grants []policy.Grant
+	Budget policy.Budget
 }
 
 // Resource is an outside system that offers tools.
@@ -114,12 +121,17 @@ type Resource struct {
 	Proxy      string
 	Timeout    time.Duration
 	LocalOnly  bool
+	// Trusted says that its results are not outside content.
+	Trusted bool
 }
 
 // Bot is a governed actor.
 type Bot struct {
 	// Holder is a person's name, or empty.
 	Holder string
+	// Parent is the name of the bot that this one descends from, or empty.
+	Parent string
+	Budget policy.Budget
 	// Model is a key of Config.Models, or empty when there are no models.
 	Model string
 	// Housekeeping and EscalateTo are keys of Config.Models, or empty.
@@ -141,5 +153,6 @@ type Channel struct {
 	Approvers            []string
 	AnswerAll, LocalOnly bool
 	Language             string
+	Budget               policy.Budget
 	Grants               []policy.Grant
 }

@@ -43,10 +43,18 @@ func (l *loader) grant(n *node) policy.Grant {
 		"where":         func(n *node) { grant.Where = l.constraints(n) },
 		"auto_when":     func(n *node) { grant.AutoWhen = l.constraints(n) },
 		"expires":       value(l, &grant.Expires, duration),
+		"approvals":     value(l, &grant.Approvals, count),
+		"when_tainted":  value(l, &grant.WhenTainted, oneOf[policy.Mode](l, string(policy.Auto), string(policy.Ask))),
 		"self_approval": value(l, &selfApproval, boolean),
 	})
 	if n.shape != list && n.get("tool") == nil {
 		l.fault(n.line, "this grant has no tool; add one, such as tool: notes.read, or check its indentation")
+	}
+	if grant.WhenTainted == policy.Ask {
+		grant.WhenTainted = "" // It is the default.
+	}
+	if grant.WhenTainted == policy.Auto && strings.Contains(grant.Tool, "*") {
+		l.fault(n.get("when_tainted").line, "when_tainted has no effect on a wildcard; name the tool in full")
 	}
 	grant.NoSelfApproval = !selfApproval
 	return grant
@@ -92,10 +100,10 @@ func (l *loader) lint(grants []policy.Grant, items []*node, above *policy.Layer)
 	return len(faults) == 0
 }
 
-func botLayer(grants []policy.Grant) *policy.Layer {
+func layerOf(whose string, grants []policy.Grant) *policy.Layer {
 	rules := make([]policy.Rule, len(grants))
 	for i, grant := range grants {
 		rules[i] = policy.Rule{Grant: grant}
 	}
-	return policy.NewLayer("bot", rules)
+	return policy.NewLayer(whose, rules)
 }

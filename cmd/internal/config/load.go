@@ -40,14 +40,16 @@ func Load(source Source) (*Config, error) {
 		expanded: map[string]string{},
 		layers:   map[string]*policy.Layer{},
 		config: &Config{
-			Path:      source.Path,
-			Timezone:  time.Local,
-			Platforms: map[chat.Connection]Platform{},
-			Models:    map[string]Model{},
-			People:    map[string]Person{},
-			Resources: map[string]Resource{},
-			Bots:      map[string]Bot{},
-			Channels:  map[chat.Address]Channel{},
+			Path:       source.Path,
+			Timezone:   time.Local,
+			DefaultBot: defaultName,
+			Platforms:  map[chat.Connection]Platform{},
+			Models:     map[string]Model{},
+			People:     map[string]Person{},
+			Resources:  map[string]Resource{},
+			Digests:    map[string]string{},
+			Bots:       map[string]Bot{},
+			Channels:   map[chat.Address]Channel{},
 		},
 	}
 	if source.Path != "" {
@@ -77,6 +79,7 @@ func (l *loader) sections() {
 		{"database", secret(l, &l.config.Database, databaseURL), l.databaseFromEnv},
 		{"listen", value(l, &l.config.Listen, hostPort), nil},
 		{"timezone", value(l, &l.config.Timezone, zone), nil},
+		{"retention", l.retention, nil},
 		{"models", l.models, l.modelFromEnv},
 		{"transcription", l.transcription, nil},
 		{"resources", l.resources, func() { l.resources(nil) }},
@@ -98,6 +101,7 @@ func (l *loader) sections() {
 			section.absent()
 		}
 	}
+	l.digests(l.root.get("resources"))
 }
 
 // doubts counts the faults and the unset variables. What was read while it grew is incomplete.

@@ -60,6 +60,7 @@ func (l *loader) model(n *node) Model {
 		"concurrency":         value(l, &m.Concurrency, count),
 		"requests_per_minute": value(l, &m.RequestsPerMinute, count),
 		"context_window":      value(l, &m.ContextWindow, window),
+		"price":               func(n *node) { m.Price = l.price(n) },
 		"vision":              value(l, &m.Vision, boolean),
 		"mask":                value(l, &m.Mask, boolean),
 	})

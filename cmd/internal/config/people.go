@@ -30,6 +30,7 @@ func (l *loader) people(section *node) {
 			"admin":    value(l, &person.Admin, boolean),
 			"timezone": value(l, &person.Timezone, zoneName),
 			"language": value(l, &person.Language, l.language),
+			"budget":   l.budget(&person.Budget),
 			"grants":   func(n *node) { person.Grants, _ = l.grants(n, nil) },
 		})
 		l.config.People[n.key] = person

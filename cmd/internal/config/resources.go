@@ -52,7 +52,7 @@ func (l *loader) resource(n *node) tool.Resource {
 	}
 	kind, known := resourceTypes[resource.Type]
 	if known {
-		kind.read(l, n, &resource, keys{"type": func(*node) {}, "timeout": value(l, &resource.Timeout, duration), "local_only": value(l, &resource.LocalOnly, l.localOnly)})
+		kind.read(l, n, &resource, keys{"type": func(*node) {}, "timeout": value(l, &resource.Timeout, duration), "local_only": value(l, &resource.LocalOnly, l.localOnly), "trusted": value(l, &resource.Trusted, boolean)})
 	}
 	if !resourceName.MatchString(n.key) {
 		l.fault(n.line, `%s cannot be a resource's name; use at most 40 letters (A to Z), digits, "-" and "_"`, quote(n.key))
