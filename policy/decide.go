@@ -29,6 +29,7 @@ type Decision struct {
 	Tainted string
 
 	cause *cause
+	grant *Grant
 }
 
 // Decide checks one call. The order of grants never matters, a faulty grant denies, and an
@@ -45,20 +46,13 @@ func (c Chain) DecideAfter(outside string, tool Tool, args Args) Decision {
 	call := &call{tool: tool, args: args, parsed: map[string][]value{}}
 	var result Decision
 	var terms terms
-	for i, layer := range c {
-		d := layer.view(tool).decide(call, &terms, i == 0)
-		if d.Mode == "" && i == 0 {
-			d.Mode = tool.defaultMode()
-			if d.Mode == Ask {
-				d.cause = &cause{tool: tool}
-			}
-		}
-		if d.Mode.strictness() > result.Mode.strictness() {
+	for i := range c {
+		if d := c.decideIn(i, call, &terms); d.Mode.strictness() > result.Mode.strictness() {
 			result = d
 		}
 	}
 	harmless := tool.Effect == Read || tool.Effect == Write && tool.Private
-	if outside != "" && result.Mode != Deny && !harmless && !terms.trusted {
+	if outside != "" && result.Mode != Deny && !harmless && terms.unvouched {
 		if result.Tainted = outside; result.Mode == Auto {
 			result.Mode, result.cause = Ask, &cause{tool: tool, tainted: true}
 		}
@@ -80,6 +74,48 @@ func (c Chain) DecideAfter(outside string, tool Tool, args Args) Decision {
 	return result
 }
 
+// Ruling is what one layer says about a call, leaving outside content aside.
+type Ruling struct {
+	Layer string
+	// Mode is empty when the layer permits the call and leaves the mode to the others.
+	Mode Mode
+	// Rule is the deciding one. It is nil when the call is denied for want of one.
+	Rule *Rule
+}
+
+// Rulings returns the answers from which DecideAfter takes the strictest, one for each layer.
+func (c Chain) Rulings(tool Tool, args Args) []Ruling {
+	call := &call{tool: tool, args: args, parsed: map[string][]value{}}
+	rulings := make([]Ruling, len(c))
+	for i := range c {
+		d := c.decideIn(i, call, &terms{})
+		rulings[i] = Ruling{Layer: d.Layer, Mode: d.Mode}
+		if d.grant != nil {
+			rulings[i].Rule = &Rule{ID: d.Rule, Grant: *d.grant}
+		}
+	}
+	return rulings
+}
+
+// decideIn asks one layer. Only bots' layers take a mode from the effect and vouch for a call after
+// outside content. Each of them must vouch, or else a further layer could widen what is automatic.
+func (c Chain) decideIn(i int, call *call, terms *terms) Decision {
+	d, vouched := c[i].view(call.tool).decide(call, terms)
+	if !c.isBots(i) {
+		return d
+	}
+	terms.unvouched = terms.unvouched || !vouched
+	if d.Mode == "" {
+		if d.Mode = call.tool.defaultMode(); d.Mode == Ask {
+			d.cause = &cause{tool: call.tool}
+		}
+	}
+	return d
+}
+
+// isBots reports whether a layer is the bot's own or an ancestor's.
+func (c Chain) isBots(i int) bool { return i == 0 || c[i] != nil && c[i].name == BotLayer }
+
 // Visible is false when no call can pass, because some layer has no grant for the tool,
 // denies it outright or has a faulty grant for it.
 func (c Chain) Visible(tool Tool) bool {
@@ -95,7 +131,7 @@ func (c Chain) Usual(tool Tool) Mode {
 	}
 	for i, layer := range c {
 		unstated := Auto
-		if i == 0 {
+		if c.isBots(i) {
 			unstated = tool.defaultMode()
 		}
 		if layer.view(tool).usuallyAsks(unstated) {
@@ -136,8 +172,8 @@ type terms struct {
 	expires        time.Duration
 	noSelfApproval bool
 	approvals      int
-	// trusted is set when a grant vouches for the call even after outside content.
-	trusted bool
+	// unvouched is set when a bot's layer has no grant that vouches for the call after outside content.
+	unvouched bool
 }
 
 func (t *terms) tighten(g Grant) {
@@ -149,10 +185,10 @@ func (t *terms) tighten(g Grant) {
 }
 
 // decide leaves Mode empty when the layer permits the call without stating a mode.
-// Only the bot's layer can vouch for a call, or else a further layer could widen what is automatic.
-func (v *view) decide(call *call, terms *terms, bots bool) Decision {
+// The layer vouches for the call if a permitting grant's auto_when matches, or it is exempted by name.
+func (v *view) decide(call *call, terms *terms) (d Decision, vouched bool) {
 	if v.closed != nil {
-		return *v.closed
+		return *v.closed, false
 	}
 	var (
 		permitted bool
@@ -171,7 +207,7 @@ func (v *view) decide(call *call, terms *terms, bots bool) Decision {
 			if matched {
 				stated = Auto
 			}
-			terms.trusted = terms.trusted || bots && (matched || c.WhenTainted == Auto && c.Tool == v.tool.Name)
+			vouched = vouched || matched || c.WhenTainted == Auto && c.Tool == v.tool.Name
 		} else if stated != Deny && stated != Ask {
 			continue
 		}
@@ -180,11 +216,11 @@ func (v *view) decide(call *call, terms *terms, bots bool) Decision {
 		}
 	}
 	if !permitted && mode != Deny {
-		return Decision{Mode: Deny, Layer: v.layer}
+		return Decision{Mode: Deny, Layer: v.layer}, false
 	}
-	d := Decision{Mode: mode, Layer: v.layer, Rule: decider.ID}
+	d = Decision{Mode: mode, Layer: v.layer, Rule: decider.ID, grant: &decider.Grant}
 	if mode == Ask {
 		d.cause = &cause{tool: v.tool, grant: &decider.Grant}
 	}
-	return d
+	return d, vouched
 }

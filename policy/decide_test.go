@@ -193,21 +193,23 @@ func large(tool, path string) policy.Chain {
 }
 
 func BenchmarkDecide(b *testing.B) {
-	tool := policy.Tool{Name: "r5000.read", Effect: policy.Read, Kinds: byPath}
+	tool := policy.Tool{Name: "r5000.write", Effect: policy.Write, Kinds: byPath}
 	for _, c := range []struct {
 		name, tool, path string
 		want             policy.Mode
+		outside          string
 	}{
-		{"many tools", "r%d.read", "p5000/a.md", policy.Auto},
-		{"many wildcards", "r%d.*", "p5000/a.md", policy.Auto},
-		{"one tool", tool.Name, "p5000/a.md", policy.Auto},
-		{"one tool refused", tool.Name, "other/a.md", policy.Deny},
+		{"many tools", "r%d.write", "p5000/a.md", policy.Auto, ""},
+		{"many wildcards", "r%d.*", "p5000/a.md", policy.Auto, ""},
+		{"one tool", tool.Name, "p5000/a.md", policy.Auto, ""},
+		{"one tool refused", tool.Name, "other/a.md", policy.Deny, ""},
+		{"one tool tainted", tool.Name, "p5000/a.md", policy.Ask, "web.get"},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			chain, call := large(c.tool, "p%d/**"), args(b, `{"path":"`+c.path+`"}`)
 			chain.Visible(tool)
 			for b.Loop() {
-				if d := chain.Decide(tool, call); d.Mode != c.want {
+				if d := chain.DecideAfter(c.outside, tool, call); d.Mode != c.want {
 					b.Fatal(d)
 				}
 			}

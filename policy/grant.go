@@ -70,6 +70,6 @@ type Grant struct {
 	// Approvals is how many different people must approve. Zero means one.
 	Approvals int `json:"approvals,omitempty"`
 	// WhenTainted is Auto on a grant that an operator has exempted from the taint rule, and otherwise empty.
-	// It counts only if Tool names the tool in full.
+	// It counts only in a bot's layer, and if Tool names the tool in full.
 	WhenTainted Mode `json:"when_tainted,omitempty"`
 }

@@ -23,6 +23,13 @@ type Layer struct {
 	views sync.Map // tool name to *view
 }
 
+// The names of layers. A BotLayer later in a chain is an ancestor's, and decides as it would for that bot.
+const (
+	BotLayer     = "bot"
+	ChannelLayer = "channel"
+	PersonLayer  = "person"
+)
+
 // NewLayer copies the rules. The name is a noun for whose they are, such as "bot" or "channel".
 // A faulty rule denies every tool that it names; Lint finds such rules beforehand.
 func NewLayer(name string, rules []Rule) *Layer {

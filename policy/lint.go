@@ -19,9 +19,9 @@ type Fault struct {
 }
 
 // Lint finds the mistakes in one layer's grants, and the grants that can never decide anything.
-// tools is every tool there is. above, if not nil, is the layer that this one narrows.
-func Lint(grants []Grant, tools []Tool, above *Layer) []Fault {
-	l := linter{tools: tools, above: above, outright: map[toolMode]int{}}
+// layer is its name, and tools is every tool there is. above, if not nil, is the layer that this one narrows.
+func Lint(layer string, grants []Grant, tools []Tool, above *Layer) []Fault {
+	l := linter{bots: layer == BotLayer, tools: tools, above: above, outright: map[toolMode]int{}}
 	sound := make([][]target, len(grants))
 	for i, grant := range grants {
 		l.index = i
@@ -37,6 +37,7 @@ func Lint(grants []Grant, tools []Tool, above *Layer) []Fault {
 }
 
 type linter struct {
+	bots  bool
 	tools []Tool
 	above *Layer
 	// outright holds the index of a grant that denies, or asks about, every call to a tool.
@@ -79,9 +80,7 @@ func (l *linter) check(grant Grant) []target {
 	if grant.Expires < 0 {
 		l.report("expires must be more than zero", "expires")
 	}
-	if grant.Mode == Deny && len(grant.AutoWhen) > 0 {
-		l.report("auto_when has no effect on a deny; put it in a grant of its own", "auto_when")
-	}
+	l.checkTerms(grant)
 	if len(tools) > 0 {
 		l.checkConstraints("where", grant.Where, grant.Tool, tools)
 		l.checkConstraints("auto_when", grant.AutoWhen, grant.Tool, tools)
@@ -99,6 +98,34 @@ func (l *linter) check(grant Grant) []target {
 		}
 	}
 	return targets
+}
+
+// checkTerms reports the settings that do not count where they are written.
+func (l *linter) checkTerms(grant Grant) {
+	switch {
+	case len(grant.AutoWhen) == 0:
+	case grant.Mode == Deny:
+		l.report("auto_when has no effect on a deny; put it in a grant of its own", "auto_when")
+	case !l.bots && grant.Mode != Ask:
+		l.report("outside the bot's grants, auto_when only makes an exception to its own grant's ask: it cannot make a risky call, "+
+			"or one after outside content, automatic; move it to the bot's grant, or add the mode ask", "auto_when")
+	}
+	switch err := grant.checkWhenTainted(); {
+	case err != nil:
+		l.report(err.Error(), "when_tainted")
+	case grant.WhenTainted == "":
+	case grant.Mode == Deny:
+		l.report("when_tainted has no effect on a deny; put it on the grant that permits the call", "when_tainted")
+	case !l.bots:
+		l.report("when_tainted counts only in the bot's grants, since other layers never loosen; move it there", "when_tainted")
+	case strings.Contains(grant.Tool, "*"):
+		l.report("a wildcard is never exempt after outside content; give when_tainted to a grant that names the tool in full", "when_tainted")
+	}
+	if err := grant.checkApprovals(); err != nil {
+		l.report(err.Error(), "approvals")
+	} else if grant.Approvals > 0 && grant.Mode == Deny {
+		l.report("approvals has no effect on a deny, which nobody can approve; remove it, or make the mode ask", "approvals")
+	}
 }
 
 func (l *linter) noSuchTool(pattern string) string {

@@ -14,6 +14,13 @@ func TestLint(t *testing.T) {
 		{"", "notes.* auto; * path=a; notes.write ask path=b; prod.run ask auto_when.n=1", "", ""},
 		{"notes.read path=a/**", "*; notes.*; notes.read path=a/b/*; prod.run deny", "", ""},
 		{"prod.run", "*; * auto_when.host=a mode=deny", "1 [auto_when]", "no effect on a deny"},
+		{"", "prod.run auto when_tainted=auto approvals=2", "", ""},
+		{"notes.*", "notes.write ask auto_when.path=a approvals=2", "", ""},
+		{"", "notes.* when_tainted=auto", "0 [when_tainted]", "names the tool in full"},
+		{"", "prod.run deny when_tainted=auto", "0 [when_tainted]", "no effect on a deny"},
+		{"prod.run", "prod.run when_tainted=auto", "0 [when_tainted]", "only in the bot's grants"},
+		{"prod.run", "prod.run auto_when.n=1", "0 [auto_when]", "move it to the bot's grant"},
+		{"", "prod.run deny approvals=2", "0 [approvals]", "no effect on a deny"},
 		{"", "notes.raed", "0 [tool]", `did you mean "notes.read"?`},
 		{"", "*; ntes.*", "1 [tool]", `did you mean "notes.*"?`},
 		{"", "notes", "0 [tool]", `did you mean "notes.*"?`},
@@ -33,10 +40,11 @@ func TestLint(t *testing.T) {
 		{"prod.run n=..5", "prod.run n=6..", "0 [tool]", "the bot's grants"},
 	} {
 		var above *policy.Layer
+		layer := policy.BotLayer
 		if c.above != "" {
-			above = chain(t, c.above)[0]
+			layer, above = policy.ChannelLayer, chain(t, c.above)[0]
 		}
-		faults := policy.Lint(grants(t, c.grants), tools, above)
+		faults := policy.Lint(layer, grants(t, c.grants), tools, above)
 		if c.field == "" && len(faults) == 0 {
 			continue
 		}
@@ -47,7 +55,7 @@ func TestLint(t *testing.T) {
 }
 
 func TestLintReportsAllFaultsAtOnce(t *testing.T) {
-	faults := policy.Lint([]policy.Grant{{Tool: "notes.*", Mode: "aks", Expires: -1, Where: policy.Constraints{"path": {}}}, {}}, tools, nil)
+	faults := policy.Lint(policy.BotLayer, []policy.Grant{{Tool: "notes.*", Mode: "aks", Expires: -1, Where: policy.Constraints{"path": {}}}, {}}, tools, nil)
 	if len(faults) != 4 || !strings.Contains(faults[0].Message, `did you mean "ask"?`) {
 		t.Errorf("%+v", faults)
 	}

@@ -29,7 +29,7 @@ func pick[T any](t *rapid.T, from ...T) T { return rapid.SampledFrom(from).Draw(
 func sample(t *rapid.T) policy.Tool {
 	kinds := map[string]policy.Kind{"path": policy.Path, "host": policy.Text, "n": policy.Number}
 	delete(kinds, pick(t, "", "", "", "n"))
-	return policy.Tool{Name: "notes.use", Effect: pick(t, policy.Read, policy.Write, policy.Risky, ""), Kinds: kinds}
+	return policy.Tool{Name: "notes.use", Effect: pick(t, policy.Read, policy.Write, policy.Risky, ""), Kinds: kinds, Private: pick(t, false, true)}
 }
 
 func constraints(t *rapid.T) policy.Constraints {
@@ -48,6 +48,7 @@ func rules(t *rapid.T) []policy.Rule {
 		all[i] = policy.Rule{ID: pick[int64](t, 0, 1, 2, 3), Grant: policy.Grant{
 			Tool: pick(t, "notes.use", "*", "notes.*", "*.use", "other.use"), Mode: pick(t, "", policy.Auto, policy.Ask, "", policy.Deny),
 			Where: constraints(t), AutoWhen: constraints(t), Expires: pick(t, 0, time.Minute, time.Hour), NoSelfApproval: pick(t, false, true),
+			Approvals: pick(t, 0, 2, 3), WhenTainted: pick(t, "", policy.Auto),
 		}}
 	}
 	return all
@@ -78,11 +79,51 @@ func strictness(d policy.Decision) int {
 	return slices.Index([]policy.Mode{policy.Auto, policy.Ask, policy.Deny}, d.Mode)
 }
 
+func source(t *rapid.T) string { return pick(t, "", "web.get") }
+
+// looser reports whether a lets a call through more easily than b, in any respect.
+func looser(a, b policy.Decision) bool {
+	return a.Mode != policy.Deny && (strictness(a) < strictness(b) || a.Approvals < b.Approvals ||
+		b.NoSelfApproval && !a.NoSelfApproval || b.Tainted != "" && a.Tainted == "")
+}
+
+func TestTaintNeverLoosens(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tool, a, c := sample(t), call(t), link(layers(t)...)
+		clean, tainted := c.Decide(tool, a), c.DecideAfter("web.get", tool, a)
+		if looser(tainted, clean) || clean.Tainted != "" || tainted.Mode != clean.Mode && (tainted.Mode != policy.Ask || tainted.Tainted != "web.get") {
+			t.Fatal(clean, tainted)
+		}
+	})
+}
+
+func TestAChildNeverExceedsItsParent(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tool, a, outside, parent := sample(t), call(t), source(t), policy.NewLayer(policy.BotLayer, rules(t))
+		child := append(link(rules(t)), parent)
+		if looser(child.DecideAfter(outside, tool, a), policy.Chain{parent}.DecideAfter(outside, tool, a)) {
+			t.Fatal("widened")
+		}
+	})
+}
+
+func TestTheStrictestRulingIsTheDecision(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tool, a, c := sample(t), call(t), link(layers(t)...)
+		ruling := slices.MaxFunc(c.Rulings(tool, a), func(a, b policy.Ruling) int {
+			return strictness(policy.Decision{Mode: a.Mode}) - strictness(policy.Decision{Mode: b.Mode})
+		})
+		if d := c.Decide(tool, a); d.Mode != ruling.Mode || ruling.Rule != nil && d.Rule != ruling.Rule.ID {
+			t.Fatal(d, ruling)
+		}
+	})
+}
+
 func TestAddingALayerNeverWidens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tool, a, before := sample(t), call(t), link(layers(t)...)
-		after := slices.Concat(before, link(rules(t)))
-		if strictness(after.Decide(tool, a)) < strictness(before.Decide(tool, a)) || after.Visible(tool) && !before.Visible(tool) {
+		after, outside := append(slices.Clone(before), policy.NewLayer(pick(t, "channel", policy.BotLayer), rules(t))), source(t)
+		if looser(after.DecideAfter(outside, tool, a), before.DecideAfter(outside, tool, a)) || after.Visible(tool) && !before.Visible(tool) {
 			t.Fatal("widened")
 		}
 	})
@@ -90,9 +131,9 @@ func TestAddingALayerNeverWidens(t *testing.T) {
 
 func TestOrderNeverMatters(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		tool, a, given := sample(t), call(t), rules(t)
+		tool, a, given, outside := sample(t), call(t), rules(t), source(t)
 		one, other := link(given), link(rapid.Permutation(given).Draw(t, "shuffled"))
-		if !reflect.DeepEqual(one.Decide(tool, a), other.Decide(tool, a)) || one.Limits(tool) != other.Limits(tool) || one.Usual(tool) != other.Usual(tool) {
+		if !reflect.DeepEqual(one.DecideAfter(outside, tool, a), other.DecideAfter(outside, tool, a)) || one.Limits(tool) != other.Limits(tool) || one.Usual(tool) != other.Usual(tool) {
 			t.Fatal(one.Decide(tool, a), other.Decide(tool, a))
 		}
 	})
@@ -101,12 +142,13 @@ func TestOrderNeverMatters(t *testing.T) {
 func TestAnyErrorDenies(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tool, all := sample(t), layers(t)
-		faulty := pick(t, policy.Grant{Mode: "allow"}, policy.Grant{Where: policy.Constraints{"path": {"a", "../b"}}},
+		faulty := pick(t, policy.Grant{Mode: "allow"}, policy.Grant{Approvals: -1}, policy.Grant{WhenTainted: "yes"},
+			policy.Grant{Where: policy.Constraints{"path": {"a", "../b"}}},
 			policy.Grant{Where: policy.Constraints{"host": {}}}, policy.Grant{AutoWhen: policy.Constraints{"path": {"[a"}}})
 		faulty.Tool = pick(t, "*", tool.Name)
 		i := rapid.IntRange(0, len(all)-1).Draw(t, "layer")
 		all[i] = append(all[i], policy.Rule{Grant: faulty})
-		if d := link(all...).Decide(tool, call(t)); d.Mode != policy.Deny {
+		if d := link(all...).DecideAfter(source(t), tool, call(t)); d.Mode != policy.Deny {
 			t.Fatal(d)
 		}
 	})

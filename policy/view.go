@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -17,7 +18,7 @@ type clause struct {
 }
 
 func compileClause(tool Tool, rule *Rule) (*clause, error) {
-	if err := rule.Mode.check(); err != nil {
+	if err := errors.Join(rule.Mode.check(), rule.checkApprovals(), rule.checkWhenTainted()); err != nil {
 		return nil, err
 	}
 	where, err := compileConditions(tool, rule.Where)
@@ -44,6 +45,20 @@ func (m Mode) check() error {
 		return nil
 	}
 	return fmt.Errorf("the mode is auto, ask or deny, not %q%s", m, didYouMean(string(m), modeWords))
+}
+
+func (g Grant) checkApprovals() error {
+	if g.Approvals < 0 {
+		return fmt.Errorf("approvals is a number of people such as 2, not %d", g.Approvals)
+	}
+	return nil
+}
+
+func (g Grant) checkWhenTainted() error {
+	if g.WhenTainted != "" && g.WhenTainted != Auto {
+		return fmt.Errorf("when_tainted can only be auto, not %q", g.WhenTainted)
+	}
+	return nil
 }
 
 var modeWords = []string{string(Auto), string(Ask), string(Deny)}
@@ -93,7 +108,7 @@ func newView(layer string, tool Tool, rules []*Rule) *view {
 }
 
 func (v *view) close(rule *Rule, reason string) *view {
-	v.closed = &Decision{Mode: Deny, Layer: v.layer, Rule: rule.ID, Reason: reason}
+	v.closed = &Decision{Mode: Deny, Layer: v.layer, Rule: rule.ID, Reason: reason, grant: &rule.Grant}
 	return v
 }
 

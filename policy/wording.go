@@ -31,20 +31,21 @@ func (d Decision) Why(w Wording) string {
 	case d.cause.grant == nil:
 		return w.F("%s is a risky action, so it needs approval.", d.cause.tool.Name)
 	}
-	tool, layer := d.cause.tool, layerName(w, d.Layer)
+	tool, layer := d.cause.tool, LayerName(w, d.Layer)
 	if when := phrase(w, tool, d.cause.grant.Where); when != "" {
 		return w.F("The %s's grants require approval for %s if %s.", layer, tool.Name, when)
 	}
 	return w.F("The %s's grants require approval for %s.", layer, tool.Name)
 }
 
-func layerName(w Wording, layer string) string {
+// LayerName words whose a layer is.
+func LayerName(w Wording, layer string) string {
 	switch layer {
-	case "bot":
+	case BotLayer:
 		return w.F("bot")
-	case "channel":
+	case ChannelLayer:
 		return w.F("channel")
-	case "person":
+	case PersonLayer:
 		return w.F("person")
 	}
 	return layer

@@ -60,12 +60,14 @@ func (o Ops) Grant(layer Layer, words []string) (policy.Grant, error) {
 		}
 	}
 	var above *policy.Layer
+	name := policy.BotLayer
 	if layer.ChannelID != 0 {
+		name = policy.ChannelLayer
 		if above, err = o.Tx.Layer(storage.Subject{BotID: layer.BotID}, 0); err != nil {
 			return grant, err
 		}
 	}
-	for _, fault := range policy.Lint(append(kept, grant), o.Host.Setup().Tools.Declared(), above) {
+	for _, fault := range policy.Lint(name, append(kept, grant), o.Host.Setup().Tools.Declared(), above) {
 		if fault.Index == len(kept) {
 			return grant, say.Errorf("Not granted: %s", say.Literal(fault.Message))
 		}

@@ -36,7 +36,7 @@ func (l *loader) bots(section *node) {
 			"max_steps":          value(l, &bot.MaxSteps, count),
 			"parent":             func(*node) {},
 			"budget":             l.budget(&bot.Budget),
-			"grants":             func(n *node) { bot.Grants, sound = l.grants(n, l.parentLayer(bot.Parent)) },
+			"grants":             func(n *node) { bot.Grants, sound = l.grants(n, policy.BotLayer, l.parentLayer(bot.Parent)) },
 		})
 		if n.get("model") == nil {
 			if bot.Model = l.defaultModel(); bot.Model == "" && len(l.config.Models) > 0 {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"deputy/core/chat"
+	"deputy/policy"
 )
 
 func (l *loader) channels(section *node) {
@@ -112,7 +113,7 @@ func (l *loader) channel(n *node, usualBot string, member format[string]) Channe
 		channel.Bot = usualBot
 	}
 	if grants := n.get("grants"); grants != nil {
-		channel.Grants, _ = l.grants(grants, l.layers[channel.Bot])
+		channel.Grants, _ = l.grants(grants, policy.ChannelLayer, l.layers[channel.Bot])
 	}
 	return channel
 }

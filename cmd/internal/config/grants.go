@@ -9,7 +9,7 @@ import (
 
 // grants reads and lints one layer, which narrows above if that is not nil. The result is never nil.
 // It also reports whether the layer is sound: whether other grants can be judged against it.
-func (l *loader) grants(n *node, above *policy.Layer) ([]policy.Grant, bool) {
+func (l *loader) grants(n *node, layer string, above *policy.Layer) ([]policy.Grant, bool) {
 	items := n.items()
 	grants := make([]policy.Grant, len(items))
 	var whole []policy.Grant
@@ -23,10 +23,10 @@ func (l *loader) grants(n *node, above *policy.Layer) ([]policy.Grant, bool) {
 			whole, wholeItems = append(whole, grants[i]), append(wholeItems, item)
 		default:
 			// What is left of a damaged grant would mislead a comparison with the others.
-			l.lint([]policy.Grant{{Tool: grants[i].Tool}}, items[i:], nil)
+			l.lint(layer, []policy.Grant{{Tool: grants[i].Tool}}, items[i:], nil)
 		}
 	}
-	clean := l.lint(whole, wholeItems, above)
+	clean := l.lint(layer, whole, wholeItems, above)
 	return grants, clean && len(whole) == len(grants)
 }
 
@@ -86,8 +86,8 @@ func (l *loader) namesOpaque(pattern string) bool {
 }
 
 // lint reports each fault at the line of the key that causes it, and returns whether there was none.
-func (l *loader) lint(grants []policy.Grant, items []*node, above *policy.Layer) bool {
-	faults := policy.Lint(grants, l.tools, above)
+func (l *loader) lint(layer string, grants []policy.Grant, items []*node, above *policy.Layer) bool {
+	faults := policy.Lint(layer, grants, l.tools, above)
 	for _, fault := range faults {
 		at := items[fault.Index]
 		for _, key := range fault.Field {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"deputy/core/chat"
+	"deputy/policy"
 )
 
 func (l *loader) language(text string) (string, error) { return oneOf[string](l, "en", "zh")(text) }
@@ -31,7 +32,7 @@ func (l *loader) people(section *node) {
 			"timezone": value(l, &person.Timezone, zoneName),
 			"language": value(l, &person.Language, l.language),
 			"budget":   l.budget(&person.Budget),
-			"grants":   func(n *node) { person.Grants, _ = l.grants(n, nil) },
+			"grants":   func(n *node) { person.Grants, _ = l.grants(n, policy.PersonLayer, nil) },
 		})
 		l.config.People[n.key] = person
 	}
