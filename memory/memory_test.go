@@ -13,7 +13,10 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-var here = storage.Scope{Bot: 1, Channel: 1}
+var (
+	here = storage.ChannelPartition(1, 1)
+	only = []storage.Partition{here}
+)
 
 // within runs a test in a transaction on a database that holds the notes, oldest first.
 func within(t *testing.T, notes []string, test func(tx *storage.Tx)) {
@@ -25,7 +28,7 @@ func within(t *testing.T, notes []string, test func(tx *storage.Tx)) {
 	defer store.Close()
 	err = store.Do(t.Context(), func(tx *storage.Tx) error {
 		for _, text := range notes {
-			if err := memory.Remember(tx, here, &storage.Memory{Text: text}); err != nil {
+			if _, err := memory.Add(tx, here, &storage.Memory{Text: text, Source: storage.FromPerson}); err != nil {
 				return err
 			}
 		}
@@ -72,12 +75,12 @@ func TestSearchPutsTheRightNoteFirst(t *testing.T) {
 	}
 	within(t, append(notes, "Server list", "Server plan"), func(tx *storage.Tx) {
 		for _, c := range cases {
-			if got := texts(memory.Search(tx, here, c.query, 1)); !slices.Equal(got, []string{c.note}) {
+			if got := texts(memory.Search(tx, only, memory.Query{Text: c.query, Limit: 1})); !slices.Equal(got, []string{c.note}) {
 				t.Errorf("%q found %q, want %q", c.query, got, c.note)
 			}
 		}
 		for _, query := range []string{"zebra", "the", "%' \x00\xff", "小说", strings.Repeat("鲸", 9000)} {
-			if got := texts(memory.Search(tx, here, query, 1)); len(got) > 0 {
+			if got := texts(memory.Search(tx, only, memory.Query{Text: query})); len(got) > 0 {
 				t.Errorf("%.20q found %q", query, got)
 			}
 		}
@@ -86,19 +89,19 @@ func TestSearchPutsTheRightNoteFirst(t *testing.T) {
 
 func TestNotesStayInTheirScope(t *testing.T) {
 	within(t, []string{"the launch is Friday", "the launch is Friday"}, func(tx *storage.Tx) {
-		own, err := memory.Recall(tx, here, "launch", storage.Origin{})
+		own, err := memory.Recall(tx, only, memory.Query{Text: "launch"}, storage.Origin{}, 4000)
 		if err != nil || len(own) != 1 {
 			t.Fatalf("a note stored twice: %v, %v", own, err)
 		}
-		for _, other := range []storage.Scope{{Bot: 1, Channel: 2}, {Bot: 2, Channel: 1}, {}} {
-			if got := slices.Concat(texts(memory.Recall(tx, other, "launch", storage.Origin{})), texts(memory.Search(tx, other, "", 5))); got != nil {
+		for _, other := range [][]storage.Partition{{storage.ChannelPartition(1, 2)}, {storage.ChannelPartition(2, 1)}, {storage.PersonPartition(1, 1)}, {storage.TaskPartition(1, 1)}} {
+			if got := slices.Concat(texts(memory.Recall(tx, other, memory.Query{Text: "launch"}, storage.Origin{}, 4000)), texts(memory.Search(tx, other, memory.Query{}))); got != nil {
 				t.Errorf("%v sees %q", other, got)
 			}
-			if gone, err := tx.DeleteMemory(other, own[0].ID); gone != nil || err != nil {
+			if gone, err := memory.Forget(tx, other[0], own[0].ID); !errors.Is(err, memory.ErrNotFound) {
 				t.Errorf("%v deleted %v, %v", other, gone, err)
 			}
 		}
-		if gone, err := tx.DeleteMemory(here, own[0].ID); gone == nil || texts(memory.Recall(tx, here, "launch", storage.Origin{})) != nil {
+		if gone, err := memory.Forget(tx, here, own[0].ID); gone == nil || texts(memory.Recall(tx, only, memory.Query{Text: "launch"}, storage.Origin{}, 4000)) != nil {
 			t.Errorf("the note was not forgotten: %v", err)
 		}
 	})
@@ -106,12 +109,12 @@ func TestNotesStayInTheirScope(t *testing.T) {
 
 func TestRecallAddsTheNewestNotesAndLengthIsBounded(t *testing.T) {
 	within(t, []string{"kiwi", "n1", "n2", "n3", "n4", "n5"}, func(tx *storage.Tx) {
-		if got := texts(memory.Recall(tx, here, "kiwi", storage.Origin{})); !slices.Equal(got, []string{"kiwi", "n5", "n4", "n3", "n2"}) {
+		if got := texts(memory.Recall(tx, only, memory.Query{Text: "kiwi"}, storage.Origin{}, 4000)); !slices.Equal(got, []string{"kiwi", "n5", "n4", "n3", "n2"}) {
 			t.Errorf("recalled %q", got)
 		}
 		longest := strings.Repeat("x", memory.MaxNote)
 		for text, want := range map[string]error{" ": memory.ErrLength, longest + "x": memory.ErrLength, longest: nil, "a\x00\xff": nil} {
-			if err := memory.Remember(tx, here, &storage.Memory{Text: text}); !errors.Is(err, want) {
+			if _, err := memory.Add(tx, here, &storage.Memory{Text: text, Source: storage.FromPerson}); !errors.Is(err, want) {
 				t.Errorf("%.10q: %v, want %v", text, err, want)
 			}
 		}

@@ -23,10 +23,10 @@ var (
 // Terms returns the distinct words that a text is found by: folded, without accents and stemmed.
 // An identifier such as 10.0.1.5 counts whole as well as in parts. Scripts in which spaces
 // do not set words apart give their pairs of characters, and Han and Hangul each character too.
-func Terms(text string) []string { return terms(text, true) }
+func Terms(text string) []string { return distinct(analyse(text, true)) }
 
-// terms without singles is for queries, where a longer word should not match on one of its characters.
-func terms(text string, singles bool) []string {
+// analyse returns a text's terms, repeats included. Without singles it is for queries, where a longer word should not match on one of its characters.
+func analyse(text string, singles bool) []string {
 	text = fold(text)
 	found := identifier.FindAllString(text, -1)
 	var word []rune
@@ -58,8 +58,7 @@ func terms(text string, singles bool) []string {
 		word = append(word, r)
 	}
 	flush()
-	slices.Sort(found)
-	return slices.DeleteFunc(slices.Compact(found), func(term string) bool { return len(term) > maxTermBytes })
+	return slices.DeleteFunc(found, func(term string) bool { return len(term) > maxTermBytes })
 }
 
 // fold removes differences of case, width and accent.

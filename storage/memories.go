@@ -1,66 +1,159 @@
 package storage
 
 import (
+	"strings"
 	"time"
 
-	"gorm.io/gorm/clause"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 )
 
-// Memory is a note that a bot keeps for one audience.
+// MemorySource says how an entry came to be.
+type MemorySource string
+
+// An entry was typed by a person, noted by the bot, extracted from a conversation, imported, or left by a run.
+const (
+	FromPerson     MemorySource = "person"
+	FromBot        MemorySource = "bot"
+	FromExtraction MemorySource = "extracted"
+	FromImport     MemorySource = "import"
+	FromEpisode    MemorySource = "episode"
+)
+
+// Memory is an entry in a partition. Package memory writes them.
 type Memory struct {
-	ID          int64
-	WorkspaceID WorkspaceID
-	BotID       BotID
-	Text        string
-	Digest      string
-	AuthorName  string
-	// Source says how the note came to be, such as "command" or "bot".
-	Source string
+	ID int64
+	// Partition, Seq and Digest are set when it is stored. Seq is its place in the partition.
+	Partition Partition `gorm:"-"`
+	Seq       int
+	Digest    string
+
+	Text       string
+	Topic      string
+	AuthorName string
+	Source     MemorySource
+	// ExternalID is its id where it came from, such as an imported file, if it has one.
+	ExternalID string
+	// ConversationID and MessageIDs say what supports it.
+	ConversationID ConversationID
+	MessageIDs     []int64 `gorm:"-"`
+	// The labels' channel is where it was written. Its audience is its partition's.
 	Labels
+	Pinned bool
+	// Confirmed says that a person vouched for it, which cleared Outside.
+	Confirmed bool
+	// SupersededBy is the entry that took its place, or zero.
+	SupersededBy int64
+	// ExpiresAt is zero if it never expires.
+	ExpiresAt time.Time
 	CreatedAt time.Time
 }
 
-const inScope = `bot_id = ? AND channel_id = ?`
+// MemoryFilter picks entries. Its zero value picks the current ones that are neither episodes nor outside content.
+type MemoryFilter struct {
+	// Episodes, Outside and Superseded let those in too. Expired entries are never returned.
+	Episodes, Outside, Superseded bool
+	// NoLocal leaves out what is local-only.
+	NoLocal bool
 
-// AddMemory stores a note in a scope, to be found by terms, and sets its ID. A note that is there already keeps its row.
-func (tx *Tx) AddMemory(scope Scope, m *Memory, terms []string) (err error) {
-	m.WorkspaceID, m.BotID, m.ChannelID = tx.store.workspace, scope.Bot, scope.Channel
-	if m.Digest, err = digestOf(m.Text); err != nil {
+	// Each of the following narrows the choice, unless it is zero.
+	Pinned       bool
+	IDs          []int64
+	Seqs         []int
+	Digests      []string
+	Source       MemorySource
+	Conversation ConversationID
+	ExternalID   string
+	SupersededBy []int64
+	// Offset and Limit page through the result.
+	Offset, Limit int
+}
+
+const memoryColumns = `id, seq, digest, text, topic, author_name, source, external_id, conversation_id, message_ids,
+	author_id, channel_id, outside, local_only, pinned, confirmed, superseded_by, expires_at, created_at`
+
+// where returns the filter's conditions on the table memories, adding their values to args.
+func (f MemoryFilter) where(args *[]any) string {
+	conditions := []string{`(expires_at IS NULL OR expires_at > now())`}
+	add := func(when bool, condition string, value ...any) {
+		if when {
+			*args = append(*args, value...)
+			conditions = append(conditions, strings.Replace(condition, "?", "$"+decimalKey(int64(len(*args))), 1))
+		}
+	}
+	add(!f.Episodes && f.Source != FromEpisode, `source <> 'episode'`)
+	add(!f.Outside, `outside = ''`)
+	add(!f.Superseded && f.SupersededBy == nil, `superseded_by = 0`)
+	add(f.NoLocal, `NOT local_only`)
+	add(f.Pinned, `pinned`)
+	add(f.Source != "", `source = ?`, f.Source)
+	add(f.Conversation != "", `conversation_id <> '' AND conversation_id = ?`, f.Conversation)
+	add(f.ExternalID != "", `external_id = ?`, Clean(f.ExternalID))
+	add(f.IDs != nil, `id = ANY (?)`, f.IDs)
+	add(f.Seqs != nil, `seq = ANY (?)`, f.Seqs)
+	add(f.Digests != nil, `digest = ANY (?)`, f.Digests)
+	add(f.SupersededBy != nil, `superseded_by <> 0 AND superseded_by = ANY (?)`, f.SupersededBy)
+	return strings.Join(conditions, " AND ")
+}
+
+// QueueMemories has a partition's entries appended to found, last stored first, by the next Flush.
+func (tx *Tx) QueueMemories(p Partition, f MemoryFilter, found *[]Memory) {
+	args := tx.args(p, f.Offset, zeronull.Int8(f.Limit))
+	chosen := `SELECT ` + memoryColumns + ` FROM memories WHERE partition_id = ` + partitionID + ` AND ` + f.where(&args)
+	if f.IDs != nil || f.Digests != nil || f.SupersededBy != nil || f.Conversation != "" {
+		chosen += ` OFFSET 0` // Or Postgres may walk the whole partition for the sake of its order.
+	}
+	tx.query(`SELECT * FROM (`+chosen+`) m ORDER BY seq DESC OFFSET $5 LIMIT $6`, args...).Query(func(rows pgx.Rows) (err error) {
+		*found, err = pgx.AppendRows(*found, rows, func(row pgx.CollectableRow) (Memory, error) {
+			m := Memory{Partition: p}
+			err := row.Scan(&m.ID, &m.Seq, &m.Digest, &m.Text, &m.Topic, &m.AuthorName, &m.Source, &m.ExternalID, &m.ConversationID, &m.MessageIDs,
+				&m.AuthorID, &m.ChannelID, &m.Outside, &m.LocalOnly, &m.Pinned, &m.Confirmed, &m.SupersededBy, (*zeronull.Timestamptz)(&m.ExpiresAt), &m.CreatedAt)
+			return m, err
+		})
+		return err
+	})
+}
+
+// Memories returns a partition's entries, last stored first.
+func (tx *Tx) Memories(p Partition, f MemoryFilter) (found []Memory, err error) {
+	tx.QueueMemories(p, f, &found)
+	err = tx.Flush()
+	return found, err
+}
+
+// CountMemories counts a partition's entries.
+func (tx *Tx) CountMemories(p Partition, f MemoryFilter) (n int, err error) {
+	args := tx.args(p)
+	where := f.where(&args)
+	tx.query(`SELECT count(*) FROM memories WHERE partition_id = `+partitionID+` AND `+where, args...).QueryRow(into(&n))
+	err = tx.Flush()
+	return n, err
+}
+
+// ReviseMemory stores what may change in an entry. An entry that is superseded or no longer outside content stays so.
+func (tx *Tx) ReviseMemory(m *Memory) {
+	tx.exec(`UPDATE memories SET source = $6, author_name = $7, author_id = $8, outside = $9, pinned = $10, confirmed = $11, superseded_by = $12,
+			expires_at = $13, message_ids = coalesce($14::bigint[], '{}'),
+			terms = CASE WHEN $12::bigint <> 0 THEN '{}' WHEN $9::text = '' THEN array_remove(terms, '`+OutsideMark+`') ELSE terms END
+		WHERE id = $5 AND partition_id = `+partitionID, tx.args(m.Partition, m.ID, m.Source, m.AuthorName, m.AuthorID, m.Outside, m.Pinned, m.Confirmed,
+		m.SupersededBy, zeronull.Timestamptz(m.ExpiresAt), m.MessageIDs)...)
+}
+
+// DeleteMemories removes entries of a partition.
+func (tx *Tx) DeleteMemories(p Partition, ids ...int64) {
+	tx.exec(`DELETE FROM memories WHERE id = ANY ($5) AND partition_id = `+partitionID, tx.args(p, ids)...)
+}
+
+// DeleteExpiredMemories removes some of the workspace's expired entries.
+func (tx *Tx) DeleteExpiredMemories() {
+	tx.exec(`DELETE FROM memories WHERE id = ANY (ARRAY(
+		SELECT id FROM memories WHERE workspace_id = $1 AND expires_at <= now() LIMIT 1000 FOR UPDATE SKIP LOCKED))`, tx.store.workspace)
+}
+
+// appendRows scans a statement's rows into structs, by position.
+func appendRows[T any](to *[]T) func(pgx.Rows) error {
+	return func(rows pgx.Rows) (err error) {
+		*to, err = pgx.AppendRows(*to, rows, pgx.RowToStructByPos[T])
 		return err
 	}
-	err = tx.write().Clauses(clause.OnConflict{
-		Columns:   []clause.Column{{Name: "bot_id"}, {Name: "channel_id"}, {Name: "digest"}},
-		DoUpdates: clause.AssignmentColumns([]string{"digest"}),
-	}).Create(m).Error
-	tx.exec(`INSERT INTO memory_terms SELECT $1, $2, unnest($3::text[]), $4 ON CONFLICT DO NOTHING`, scope.Bot, scope.Channel, terms, m.ID)
-	return err
-}
-
-// SearchMemories returns the scope's notes that hold any of the terms, those with the most and rarest first.
-func (tx *Tx) SearchMemories(scope Scope, terms []string, limit int) (memories []Memory, err error) {
-	err = tx.read().Raw(`WITH hits AS (
-			SELECT memory_id, count(*) OVER (PARTITION BY term) AS holders FROM memory_terms
-			WHERE bot_id = $1 AND channel_id = $2 AND term = ANY ($3)),
-		best AS (
-			SELECT memory_id, sum(ln(1 + (SELECT count(*) FROM hits)::float / holders)) AS score FROM hits
-			GROUP BY memory_id ORDER BY score DESC, memory_id DESC LIMIT $4)
-		SELECT memories.* FROM best JOIN memories ON id = memory_id ORDER BY score DESC, id DESC`,
-		scope.Bot, scope.Channel, terms, limit).Scan(&memories).Error
-	return memories, err
-}
-
-// Memories returns the scope's newest notes, newest first.
-func (tx *Tx) Memories(scope Scope, limit int) (memories []Memory, err error) {
-	err = tx.read().Where(inScope, scope.Bot, scope.Channel).Order("created_at DESC, id DESC").Limit(limit).Find(&memories).Error
-	return memories, err
-}
-
-// DeleteMemory removes a note and returns it, or nil if the scope has no such note.
-func (tx *Tx) DeleteMemory(scope Scope, id int64) (*Memory, error) {
-	var gone []Memory
-	err := tx.write().Clauses(clause.Returning{}).Where(inScope, scope.Bot, scope.Channel).Where("id = ?", id).Delete(&gone).Error
-	if len(gone) == 0 {
-		return nil, err
-	}
-	return &gone[0], err
 }

@@ -25,9 +25,9 @@ func (tx *Tx) MoveChannel(c *Channel, to chat.Address) error {
 	tx.exec(`UPDATE runs SET reply_to = '' WHERE channel_id = $1 AND finished_at IS NULL`, c.ID)
 	// The platform may have refused a message just before it told of the move.
 	tx.exec(`UPDATE outbox o SET address = $2, reply_to = '', state = 'pending', due_at = now()
-		WHERE address = $1 AND (state = 'pending' OR state = 'failed' AND card_id = 0 AND created_at > now() - interval '10 minutes')
+		WHERE address = $1 AND starts_with(lane_id, $3) AND (state = 'pending' OR state = 'failed' AND card_id = 0 AND created_at > now() - interval '10 minutes')
 			AND (replaces = 0 OR EXISTS (SELECT FROM outbox WHERE id = o.replaces AND state = 'pending'))
-		RETURNING lane_id`, c.Address, to).Query(func(rows pgx.Rows) error {
+		RETURNING lane_id`, c.Address, to, tx.sendLanes()).Query(func(rows pgx.Rows) error {
 		lanes, err := pgx.CollectRows(rows, pgx.RowTo[LaneID])
 		tx.wakes = append(tx.wakes, lanes...)
 		return err
@@ -44,9 +44,8 @@ func (tx *Tx) absorb(channel, twin ChannelID) {
 			FROM channels t WHERE c.id = $1 AND t.id = $2`,
 		`DELETE FROM grants g WHERE channel_id = $2 AND (bot_id, declared, digest) IN (SELECT bot_id, declared, digest FROM grants WHERE channel_id = $1)`,
 		`UPDATE grants SET channel_id = $1 WHERE channel_id = $2`,
-		`DELETE FROM memories WHERE channel_id = $2 AND (bot_id, digest) IN (SELECT bot_id, digest FROM memories WHERE channel_id = $1)`,
-		`UPDATE memories SET channel_id = $1 WHERE channel_id = $2`,
-		`UPDATE memory_terms SET channel_id = $1 WHERE channel_id = $2`,
+		`SELECT merge_memories(workspace_id, 'channel', $1::bigint::text, id::text) FROM channels WHERE id = $2`,
+		`UPDATE memories SET channel_id = $1, ` + conversation + ` WHERE channel_id = $2`,
 		`UPDATE steps SET channel_id = $1 WHERE run_id IN (SELECT id FROM runs WHERE channel_id = $2)`,
 		`UPDATE blobs SET channel_id = $1 WHERE channel_id = $2`,
 		`UPDATE cards SET channel_id = $1 WHERE channel_id = $2`,

@@ -38,6 +38,8 @@ type Call struct {
 	Arguments string
 	State     CallState
 	Result    *tool.Result `gorm:"serializer:json"`
+	// CardID is the card that asks about the call, or zero.
+	CardID CardID
 	// Origin is the result's.
 	Origin
 }
@@ -79,7 +81,7 @@ func (tx *Tx) NextWork(claim *Claim, history int) (*Work, error) {
 	tx.query(`SELECT r.id, r.conversation_id, r.bot_id, r.channel_id, r.direct, r.thread, r.reply_to, r.trigger, r.message_id,
 			r.requester_id, r.account, r.language, r.outside, r.local_only, r.state, r.attempts, r.input_tokens, r.output_tokens,
 			m.author_name, m.text, m.extras, m.outside, m.local_only,
-			EXISTS (SELECT FROM memories WHERE bot_id = r.bot_id AND channel_id = r.channel_id),
+			`+hasMemories+`,
 			EXISTS (SELECT FROM runs WHERE lane_id = $1 AND state = 'waiting' AND id <> r.id),
 			EXISTS (SELECT FROM messages WHERE conversation_id = r.conversation_id AND kind = 'overheard'),
 			coalesce(s.text, ''), coalesce(s.outside, ''), coalesce(s.local_only, false),

@@ -17,8 +17,8 @@ func remember(c Call) (string, error) {
 	if c.Arguments == "" {
 		return "", c.usage()
 	}
-	note := storage.Memory{Text: c.Arguments, AuthorName: c.Actor.Name, Source: "command", Labels: c.Message.Labels}
-	err := memory.Remember(c.Tx, c.Seat.Scope(), &note)
+	note := storage.Memory{Text: c.Arguments, AuthorName: c.Actor.Name, Source: storage.FromPerson, Labels: c.Message.Labels}
+	_, err := memory.Add(c.Tx, c.Seat.Scope().Partition(), &note)
 	if errors.Is(err, memory.ErrLength) {
 		return "", say.Errorf("A note can hold at most %d characters.", memory.MaxNote)
 	}
@@ -26,7 +26,7 @@ func remember(c Call) (string, error) {
 }
 
 func listMemory(c Call) (string, error) {
-	notes, err := memory.Search(c.Tx, c.Seat.Scope(), c.Arguments, notesShown+1)
+	notes, err := memory.Search(c.Tx, []storage.Partition{c.Seat.Scope().Partition()}, memory.Query{Text: c.Arguments, Limit: notesShown + 1, Outside: true})
 	switch {
 	case len(notes) > notesShown:
 		return noteLines(notes[:notesShown]) + "\n" + c.Lang.F("There are more. %s searches them.", c.typed("memory WORDS")), err
@@ -53,7 +53,7 @@ func forget(c Call) (string, error) {
 	}
 	id, err := strconv.ParseInt(strings.TrimPrefix(c.Arguments, "#"), 10, 64)
 	if err != nil {
-		notes, err := memory.Search(c.Tx, c.Seat.Scope(), c.Arguments, 5)
+		notes, err := memory.Search(c.Tx, []storage.Partition{c.Seat.Scope().Partition()}, memory.Query{Text: c.Arguments, Limit: 5, Outside: true})
 		if err != nil || len(notes) == 0 {
 			return c.Lang.F("No note in this channel matches that."), err
 		}
@@ -62,9 +62,11 @@ func forget(c Call) (string, error) {
 		}
 		id = notes[0].ID
 	}
-	gone, err := c.Tx.DeleteMemory(c.Seat.Scope(), id)
-	if gone == nil {
-		return c.Lang.F("There is no note #%d in this channel.", id), err
+	gone, err := memory.Forget(c.Tx, c.Seat.Scope().Partition(), id)
+	if errors.Is(err, memory.ErrNotFound) {
+		return c.Lang.F("There is no note #%d in this channel.", id), nil
+	} else if err != nil {
+		return "", err
 	}
 	return c.Lang.F("Forgotten: %s", say.Text(say.Clip(gone.Text, 300))), err
 }

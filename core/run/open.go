@@ -154,7 +154,7 @@ func (t *turn) speaker(m storage.Message) string {
 func (t *turn) briefing(tx *storage.Tx) (string, error) {
 	lines := []string{"Now: " + time.Now().In(t.host.Setup().Zone(t.authority.Person)).Format("Monday 2006-01-02 15:04 MST (-07:00)")}
 	if t.HasMemories {
-		notes, err := memory.Recall(tx, t.Scope(), t.Message.Text, t.Origin)
+		notes, err := memory.Recall(tx, []storage.Partition{t.Scope().Partition()}, memory.Query{Text: t.Message.Text}, t.Origin, 6000)
 		if err != nil {
 			return "", err
 		}
@@ -179,9 +179,9 @@ func (t *turn) waitingLines(tx *storage.Tx) (lines []string, err error) {
 	if err != nil || len(cards) == 0 {
 		return nil, err
 	}
-	lines = append(lines, "These earlier requests wait for approval. Calling the same tool for the same person replaces theirs; to keep one as well, make its call again too.")
+	lines = append(lines, "These earlier requests wait for approval. Calling the same tool for the same person replaces their whole request; to keep a call as well, make it again too.")
 	for _, card := range slices.Backward(cards) {
-		call, err := tx.Call(card.CallID)
+		calls, err := tx.CallsOn(card)
 		if err != nil {
 			return nil, err
 		}
@@ -193,7 +193,7 @@ func (t *turn) waitingLines(tx *storage.Tx) (lines []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if t.mayCall(wireName(call.Tool)) {
+		for _, call := range slices.DeleteFunc(calls, func(c *storage.Call) bool { return !t.mayCall(wireName(c.Tool)) }) {
 			t.Inherit(run.Origin)
 			lines = append(lines, fmt.Sprintf("Request %d: %s %s, for %s", card.ID, wireName(call.Tool), say.Clip(call.Arguments, 1000), encode(say.Clip(t.speaker(*asked), 300))))
 		}

@@ -91,11 +91,11 @@ var remember = own("remember", "Keep a lasting fact or preference for later conv
 	func(t *turn, tx *storage.Tx, args struct {
 		Text string `json:"text" jsonschema:"One fact that makes sense on its own"`
 	}) (tool.Result, error) {
-		m := storage.Memory{Text: args.Text, AuthorName: t.Message.AuthorName, Source: "bot", Labels: t.Labels()}
+		m := storage.Memory{Text: args.Text, AuthorName: t.Message.AuthorName, Source: storage.FromBot, Labels: t.Labels()}
 		if t.Message.Outside == "" && strings.Contains(strings.ToLower(t.Message.Text), strings.ToLower(strings.TrimRight(args.Text, ". "))) {
 			m.Outside = "" // These are the person's own words, whatever else the run has read.
 		}
-		err := memory.Remember(tx, t.Scope(), &m)
+		_, err := memory.Add(tx, t.Scope().Partition(), &m)
 		if errors.Is(err, memory.ErrLength) {
 			return tool.Failure(tool.InvalidArguments, err.Error()), nil
 		}
@@ -106,7 +106,7 @@ var recall = own("recall", "Search your notes in this channel.",
 	func(t *turn, tx *storage.Tx, args struct {
 		Query string `json:"query,omitempty" jsonschema:"Words to look for; omit for the newest notes"`
 	}) (tool.Result, error) {
-		found, err := memory.Search(tx, t.Scope(), args.Query, 10)
+		found, err := memory.Search(tx, []storage.Partition{t.Scope().Partition()}, memory.Query{Text: args.Query, Outside: true})
 		notes := []note{}
 		for _, m := range found {
 			t.Inherit(m.Origin())
@@ -119,11 +119,11 @@ var forget = own("forget", "Delete one of your notes in this channel, by its id.
 	func(t *turn, tx *storage.Tx, args struct {
 		ID int64 `json:"id"`
 	}) (tool.Result, error) {
-		gone, err := tx.DeleteMemory(t.Scope(), args.ID)
-		if gone == nil {
-			return tool.Failure(tool.NotFound, "There is no such note in this channel."), err
+		_, err := memory.Forget(tx, t.Scope().Partition(), args.ID)
+		if errors.Is(err, memory.ErrNotFound) {
+			return tool.Failure(tool.NotFound, "There is no such note in this channel."), nil
 		}
-		return success(note{ID: gone.ID}), err
+		return success(note{ID: args.ID}), err
 	})
 
 var withdraw = own("withdraw", "Take back a request that waits for approval, by its number.",

@@ -131,10 +131,11 @@ CREATE UNLOGGED TABLE nodes (
 );
 
 CREATE TABLE lanes (
-    id      text COLLATE "C" PRIMARY KEY,
-    node_id integer,
-    fence   bigint NOT NULL,
-    due_at  timestamptz
+    id           text COLLATE "C" PRIMARY KEY,
+    workspace_id bigint NOT NULL, -- 0 for a listener's, since one node listens on a connection whichever workspace has it
+    node_id      integer,
+    fence        bigint NOT NULL,
+    due_at       timestamptz
 );
 CREATE INDEX lanes_claimed ON lanes (node_id) WHERE node_id IS NOT NULL;
 CREATE INDEX lanes_due ON lanes (due_at) WHERE node_id IS NULL AND due_at IS NOT NULL;
@@ -363,29 +364,3 @@ CREATE TABLE audit (
     salt         bytea,
     payload      json
 );
-
-CREATE TABLE memories (
-    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    workspace_id bigint  NOT NULL,
-    bot_id       bigint  NOT NULL,
-    text         text    NOT NULL,
-    digest       text    NOT NULL,
-    author_name  text    NOT NULL,
-    source       text    NOT NULL,
-    author_id    bigint  NOT NULL,
-    channel_id   bigint  NOT NULL,
-    outside      text    NOT NULL,
-    local_only   boolean NOT NULL,
-    created_at   timestamptz NOT NULL DEFAULT now(),
-    UNIQUE (bot_id, channel_id, digest)
-);
-CREATE INDEX memories_newest ON memories (bot_id, channel_id, created_at, id);
-
-CREATE TABLE memory_terms (
-    bot_id     bigint NOT NULL,
-    channel_id bigint NOT NULL,
-    term       text COLLATE "C" NOT NULL,
-    memory_id  bigint NOT NULL REFERENCES memories ON DELETE CASCADE,
-    PRIMARY KEY (bot_id, channel_id, term, memory_id)
-);
-CREATE INDEX memory_terms_memory ON memory_terms (memory_id);

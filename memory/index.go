@@ -1,0 +1,49 @@
+package memory
+
+import (
+	"strings"
+	"time"
+
+	"deputy/storage"
+)
+
+// Marks are terms that say what an entry is. No word begins with their first characters.
+const (
+	episodeMark = "!episode"
+	localMark   = "!local"
+	// startMark is on an entry that does not continue the one before it.
+	startMark    = "!start"
+	questionMark = "!question"
+	authorMark   = "@"
+	dateMark     = "#"
+)
+
+// pause is the silence that ends an exchange.
+const pause = time.Hour
+
+// follows reports whether an entry is the next turn of the same exchange as the one before it.
+func follows(previous, m *storage.Memory) bool {
+	return isRecord(m) && m.Source == previous.Source && m.ConversationID == previous.ConversationID &&
+		m.AuthorName != "" && m.CreatedAt.Sub(previous.CreatedAt).Abs() <= pause
+}
+
+func index(m *storage.Memory, continues bool) storage.Indexed {
+	words := analyse(m.Topic+"\n"+m.Text, true)
+	terms := make(map[string]int, len(words)+6)
+	for _, word := range words {
+		terms[word]++
+	}
+	for _, name := range analyse(m.AuthorName, false) {
+		terms[authorMark+name] = 1
+	}
+	for mark, has := range map[string]bool{
+		episodeMark: m.Source == storage.FromEpisode, localMark: m.LocalOnly, storage.OutsideMark: m.Outside != "",
+		startMark: !continues, questionMark: strings.ContainsAny(m.Text, "?？"),
+		dateMark + m.CreatedAt.UTC().Format("2006-01"): true, dateMark + m.CreatedAt.UTC().Format(time.DateOnly): true,
+	} {
+		if has {
+			terms[mark] = 1
+		}
+	}
+	return storage.Indexed{Memory: m, Terms: terms, Length: len(words)}
+}
