@@ -72,7 +72,7 @@ func (tx *Tx) RevokeGrant(id int64) error {
 	if err := tx.changeDirectory(); err != nil {
 		return err
 	}
-	return tx.write().Model(&Grant{ID: id}).Update("revoked", true).Error
+	return tx.write().Model(&Grant{ID: id}).Where("workspace_id = ?", tx.store.workspace).Update("revoked", true).Error
 }
 
 type layerKey struct {
@@ -118,9 +118,13 @@ func (tx *Tx) Chain(seat *Seat, person *Person) (policy.Chain, error) {
 		place, template = template, 0
 	}
 	channel, err := tx.Layer(Subject{BotID: seat.Bot.ID, ChannelID: place}, template)
+	if err != nil {
+		return nil, err
+	}
+	chain, err := tx.inherit(seat.Bot, policy.Chain{bot, channel})
 	if err != nil || person == nil || !person.Restricted {
-		return policy.Chain{bot, channel}, err
+		return chain, err
 	}
 	own, err := tx.Layer(Subject{PersonID: person.ID}, 0)
-	return policy.Chain{bot, channel, own}, err
+	return append(chain, own), err
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"deputy/core/identity"
 	"deputy/core/tool"
 	"deputy/policy"
 	"deputy/storage"
@@ -14,6 +15,7 @@ type Authority struct {
 }
 
 // AuthorityOf returns a run's authority, or nil if its channel, bot or requester is no longer admitted.
+// While the bot is paused or revoked, or has no valid identity card, the error is an identity.State.
 func AuthorityOf(tx *storage.Tx, run *storage.Run) (*Authority, error) {
 	seat, err := tx.SeatIn(run.ChannelID)
 	if err != nil || seat == nil || seat.Bot.ID != run.BotID {
@@ -23,8 +25,12 @@ func AuthorityOf(tx *storage.Tx, run *storage.Run) (*Authority, error) {
 	if err != nil || person == nil || !seat.Admits(person) {
 		return nil, err
 	}
+	bounds, err := identity.Verify(tx, seat.Bot)
+	if err != nil {
+		return nil, err
+	}
 	chain, err := tx.Chain(seat, person)
-	return &Authority{Seat: seat, Person: person, Chain: chain}, err
+	return &Authority{Seat: seat, Person: person, Chain: append(chain, bounds...)}, err
 }
 
 // Visible returns the tools that exist as far as a chain's holder is concerned.

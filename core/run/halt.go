@@ -1,0 +1,44 @@
+package run
+
+import (
+	"context"
+	"errors"
+
+	"deputy/core/approve"
+	"deputy/core/gate"
+	"deputy/core/identity"
+	"deputy/core/say"
+	"deputy/storage"
+)
+
+// halt deals with the lane's next run when its bot may not act. The run of a paused bot keeps
+// its calls and cards and waits, and any other ends. Either way its requester is told, once.
+func (r *Runner) halt(ctx context.Context, claim *storage.Claim) error {
+	return r.host.Store.Do(ctx, func(tx *storage.Tx) error {
+		tx.HoldDirectory()
+		tx.Hold(claim)
+		run, err := tx.NextRun(claim)
+		if err != nil || run == nil {
+			return err
+		}
+		_, err = gate.AuthorityOf(tx, run)
+		state, halted := errors.AsType[identity.State](err)
+		if !halted {
+			return err
+		}
+		news := true
+		if state == identity.Paused {
+			news, err = tx.PauseRun(run)
+		} else {
+			err = approve.Abandon(tx, run, nil)
+			tx.Finish(run, storage.Failed)
+			tx.Audit(run.Audit(storage.AuditIdentity, storage.Detail{Outcome: "refused", Note: state.Error()}))
+		}
+		if tx.Release(claim); err != nil || !news {
+			return err
+		}
+		to, err := tx.ReplyTo(run)
+		tx.Send(to, state.Sentence(say.Lang(run.Language)))
+		return err
+	})
+}
