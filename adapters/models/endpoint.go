@@ -131,6 +131,14 @@ type Attempt struct {
 	Adapt func(detail string) bool
 }
 
+// OutputLimit is the most tokens that a request's turn may have, or zero.
+func (e *Endpoint) OutputLimit(request model.Request) int {
+	if request.MaxOutput > 0 {
+		return int(request.MaxOutput)
+	}
+	return e.MaxTokens
+}
+
 // Complete makes attempts until one is answered, or fails in a way that it cannot adapt to.
 func (e *Endpoint) Complete(ctx context.Context, request model.Request, next func() Attempt) (response model.Response, err error) {
 	err = e.Call(ctx, func(ctx context.Context) *model.Error {

@@ -87,6 +87,8 @@ type Request struct {
 	Stable int
 	// CacheKey is the same for requests that share a prefix. It may be empty.
 	CacheKey string
+	// MaxOutput bounds the turn's tokens in place of the model's own setting, unless it is zero.
+	MaxOutput int64
 	// OnText, if set, is given all of the turn's text so far as it streams in. It does not block.
 	OnText func(soFar string)
 }

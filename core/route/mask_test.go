@@ -63,7 +63,7 @@ func TestMaskingRoundTrip(t *testing.T) {
 		})
 		original, streamed := request(), ""
 		original.OnText = func(soFar string) { streamed = soFar }
-		response, err := New([]*Model{m}).Complete(t.Context(), "", false, fixed(original))
+		response, err := New([]*Model{m}).Complete(t.Context(), free{}, "", false, fixed(original))
 		if want := request().Messages; err != nil || streamed != text || !reflect.DeepEqual(response.Message, want[0]) || !reflect.DeepEqual(original.Messages, want) {
 			t.Errorf("got %+v, streamed %q, %v", response, streamed, err)
 		}

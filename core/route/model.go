@@ -3,11 +3,12 @@ package route
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"deputy/core/model"
@@ -36,13 +37,17 @@ type Model struct {
 	MaskKey []byte
 	// Window is the context's size in tokens, or 0 if unknown.
 	Window int
+	// MaxOutput is the most tokens in a turn, or 0 for a default that suits the window.
+	MaxOutput int
 	// Fallback names the models to try next. Their own fallbacks are not followed.
 	Fallback []string
 	// Concurrency and RequestsPerMinute limit this process; 0 is no limit. Requests are evenly spaced.
 	Concurrency, RequestsPerMinute int
 
-	slots *semaphore.Weighted
-	pace  *rate.Limiter
+	slots, paced *turns
+	pace         *rate.Limiter
+	// lowered is the ceiling on output that the server's refusals have led to.
+	lowered atomic.Int64
 
 	mu        sync.Mutex
 	restUntil time.Time
@@ -52,10 +57,10 @@ type Model struct {
 
 func (m *Model) prepare() {
 	if m.Concurrency > 0 && m.slots == nil {
-		m.slots = semaphore.NewWeighted(int64(m.Concurrency))
+		m.slots = &turns{free: m.Concurrency}
 	}
 	if m.RequestsPerMinute > 0 && m.pace == nil {
-		m.pace = rate.NewLimiter(rate.Limit(m.RequestsPerMinute)/60, 1)
+		m.paced, m.pace = &turns{free: 1}, rate.NewLimiter(rate.Limit(m.RequestsPerMinute)/60, 1)
 	}
 	if m.Mask && len(m.MaskKey) == 0 {
 		m.MaskKey = []byte(rand.Text())
@@ -63,12 +68,12 @@ func (m *Model) prepare() {
 }
 
 // show asks with the request's images if the model takes them, and otherwise without.
-func (m *Model) show(ctx context.Context, request model.Request) (model.Response, error) {
+func (m *Model) show(ctx context.Context, meter Meter, request model.Request) (model.Response, error) {
 	if !slices.ContainsFunc(request.Messages, hasImage) {
-		return m.ask(ctx, request)
+		return m.ask(ctx, meter, request)
 	}
 	if m.Vision {
-		if response, err := m.ask(ctx, request); !failedAs(err, model.Rejected) {
+		if response, err := m.ask(ctx, meter, request); !failedAs(err, model.Rejected) {
 			return response, err
 		}
 	}
@@ -78,32 +83,51 @@ func (m *Model) show(ctx context.Context, request model.Request) (model.Response
 		}
 		return part
 	})
-	return m.ask(ctx, request)
+	return m.ask(ctx, meter, request)
 }
 
-// ask sends one request, when its turn comes.
-func (m *Model) ask(ctx context.Context, request model.Request) (response model.Response, err error) {
-	if m.slots != nil {
-		if err := m.slots.Acquire(ctx, 1); err != nil {
+// ask sends a request once it is paid for. Waiting for the budget takes up no turn.
+func (m *Model) ask(ctx context.Context, meter Meter, request model.Request) (model.Response, error) {
+	for need, lowered := m.need(request), false; ; {
+		response, err := m.inTurn(ctx, meter, need, request)
+		switch {
+		case errors.Is(err, ErrCrowded):
+			if err := meter.Await(ctx, need); err != nil {
+				return response, err
+			}
+		case m.refusesCeiling(err, need.Output):
+			need.Output, lowered = max(need.Output/2, leastCeiling), true
+		default:
+			// A very low ceiling comes of this request's size, and must not cramp all others.
+			if err == nil && lowered {
+				m.lowered.Store(max(need.Output, outputReserve/4))
+			}
 			return response, err
 		}
-		defer m.slots.Release(1)
 	}
-	if err := m.awaitPace(ctx); err != nil {
+}
+
+// inTurn reserves only when the request's turn has come, so that a long queue holds no budget.
+func (m *Model) inTurn(ctx context.Context, meter Meter, need Need, request model.Request) (response model.Response, err error) {
+	if err := m.slots.take(ctx, meter.Party()); err != nil {
 		return response, err
 	}
-	if m.Mask && !m.Local {
-		response, err = newMasker(m.MaskKey).complete(ctx, m.Model, request)
-	} else {
-		response, err = m.Complete(ctx, request)
+	defer m.slots.give()
+	if err := m.awaitPace(ctx, meter.Party()); err != nil {
+		return response, err
 	}
+	if request.MaxOutput, err = meter.Reserve(ctx, need); err != nil {
+		return response, err
+	}
+	response, err = m.metered(ctx, meter, request)
 	m.note(err)
 	return response, err
 }
 
-// awaitPace differs from Limiter.Wait in failing only with the context's own error.
-func (m *Model) awaitPace(ctx context.Context) error {
-	if m.pace != nil {
+// awaitPace differs from Limiter.Wait in taking turns, and in failing only with the context's own error.
+func (m *Model) awaitPace(ctx context.Context, party Party) error {
+	if m.pace != nil && m.paced.take(ctx, party) == nil {
+		defer m.paced.give()
 		turn := m.pace.Reserve()
 		select {
 		case <-time.After(turn.Delay()):

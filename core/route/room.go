@@ -84,10 +84,10 @@ func (m *Model) learn(room int) {
 
 // fit asks with ever less room while the request overflows and build can shrink it. The smaller
 // room is kept only once it has worked: a request that nothing cures must not cramp all others.
-func (m *Model) fit(ctx context.Context, build func(*Model, int) model.Request) (model.Response, error) {
+func (m *Model) fit(ctx context.Context, meter Meter, build func(*Model, int) model.Request) (model.Response, error) {
 	room := m.Room()
 	request := build(m, room)
-	response, err := m.show(ctx, request)
+	response, err := m.show(ctx, meter, request)
 	for shrinks := 0; shrinks < maxShrinks && failedAs(err, model.Overflow); shrinks++ {
 		refused := Size(request)
 		// The first refusal is often a near miss; after a second, the window is far smaller.
@@ -99,7 +99,7 @@ func (m *Model) fit(ctx context.Context, build func(*Model, int) model.Request) 
 		if request = build(m, room); Size(request) >= refused {
 			break
 		}
-		if response, err = m.show(ctx, request); err == nil {
+		if response, err = m.show(ctx, meter, request); err == nil {
 			m.learn(max(room, Size(request)))
 		}
 	}

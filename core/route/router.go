@@ -68,10 +68,10 @@ func (r *Router) HasLocal() bool { return r != nil && len(r.locals) > 0 }
 //
 // build makes the request for m, of at most room bytes by [Size] if it can. It is called for each
 // model tried and again with less room after an overflow. The router never changes what it returns.
-// Its OnText starts again from nothing with each try.
+// Its OnText starts again from nothing with each try, and the meter pays for each.
 //
-// The error is ErrNoModel, ErrNoLocal, the context's, or the most hopeful *model.Error.
-func (r *Router) Complete(ctx context.Context, name string, localOnly bool, build func(m *Model, room int) model.Request) (model.Response, error) {
+// The error is ErrNoModel, ErrNoLocal, the context's, the meter's, or the most hopeful *model.Error.
+func (r *Router) Complete(ctx context.Context, meter Meter, name string, localOnly bool, build func(m *Model, room int) model.Request) (model.Response, error) {
 	named := r.Get(name)
 	if named == nil {
 		return model.Response{}, fmt.Errorf("%w: %q", ErrNoModel, name)
@@ -83,7 +83,7 @@ func (r *Router) Complete(ctx context.Context, name string, localOnly bool, buil
 	var best *model.Error
 	for len(candidates) > 0 {
 		next := max(0, slices.IndexFunc(candidates, (*Model).ready))
-		response, err := candidates[next].fit(ctx, build)
+		response, err := candidates[next].fit(ctx, meter, build)
 		failure := failureOf(err)
 		if failure == nil {
 			return response, err

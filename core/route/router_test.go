@@ -52,7 +52,7 @@ var withImage = model.Request{Messages: []model.Message{{Role: model.User, Parts
 
 func TestNoModels(t *testing.T) {
 	for _, r := range []*Router{nil, {}, New(nil)} {
-		if _, err := r.Complete(t.Context(), "a", false, filling); !errors.Is(err, ErrNoModel) || r.HasLocal() || len(r.Names()) > 0 {
+		if _, err := r.Complete(t.Context(), free{}, "a", false, filling); !errors.Is(err, ErrNoModel) || r.HasLocal() || len(r.Names()) > 0 {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -72,7 +72,7 @@ func TestFallbacks(t *testing.T) {
 		expect := func(a, b, c model.Failure, order string, want model.Failure) {
 			t.Helper()
 			asked, fails = "", map[string]model.Failure{"a": a, "b": b, "c": c}
-			_, err := r.Complete(t.Context(), "a", false, fixed(model.Request{}))
+			_, err := r.Complete(t.Context(), free{}, "a", false, fixed(model.Request{}))
 			if asked != order || (want != "" || err != nil) && !failedAs(err, want) {
 				t.Errorf("asked %s and got %v; want %s and %q", asked, err, order, want)
 			}
@@ -108,7 +108,7 @@ func TestLocalOnlyStaysLocal(t *testing.T) {
 		for range 6 {
 			reached = nil
 			localOnly := rapid.Bool().Draw(t, "localOnly")
-			_, err := r.Complete(context.Background(), names.Draw(t, "name"), localOnly, func(m *Model, room int) model.Request {
+			_, err := r.Complete(context.Background(), free{}, names.Draw(t, "name"), localOnly, func(m *Model, room int) model.Request {
 				request := filling(m, room)
 				request.Messages = withImage.Messages
 				return request
@@ -126,7 +126,7 @@ func TestLocalOnlyStaysLocal(t *testing.T) {
 func TestLimitsWaitInOrderAndEndWithTheContext(t *testing.T) {
 	for want, m := range map[string]*Model{
 		"[0@0s 1@0s 3@5s 4@5s]": {Concurrency: 2},
-		"[0@0s 1@2s 3@6s 4@8s]": {RequestsPerMinute: 30},
+		"[0@0s 1@2s 3@4s 4@6s]": {RequestsPerMinute: 30},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began, starts := time.Now(), make([]string, 5)
@@ -141,7 +141,7 @@ func TestLimitsWaitInOrderAndEndWithTheContext(t *testing.T) {
 				all.Go(func() {
 					ctx, cancel := context.WithTimeout(t.Context(), patience)
 					defer cancel()
-					if _, err := r.Complete(ctx, "", false, fixed(model.Request{Stable: i})); errors.Is(err, context.DeadlineExceeded) != (i == 2) {
+					if _, err := r.Complete(ctx, free{}, "", false, fixed(model.Request{Stable: i})); errors.Is(err, context.DeadlineExceeded) != (i == 2) {
 						t.Errorf("request %d: %v", i, err)
 					}
 				})
@@ -176,7 +176,7 @@ func TestRoomIsLearnedAndForgotten(t *testing.T) {
 			var all sync.WaitGroup
 			for range 20 {
 				all.Go(func() {
-					if _, err := r.Complete(t.Context(), "", false, filling); err != nil {
+					if _, err := r.Complete(t.Context(), free{}, "", false, filling); err != nil {
 						t.Error(err)
 					}
 				})
@@ -200,7 +200,7 @@ func TestHopelessRequestsTeachNothing(t *testing.T) {
 		r := New([]*Model{m})
 		for tries, build := range map[time.Duration]func(*Model, int) model.Request{1: fixed(filling(m, 9000)), 1 + maxShrinks: filling} {
 			began := time.Now()
-			_, err := r.Complete(t.Context(), "", false, build)
+			_, err := r.Complete(t.Context(), free{}, "", false, build)
 			if took := time.Since(began); !failedAs(err, model.Overflow) || took != tries*time.Second || m.Room() != unknownRoom {
 				t.Errorf("got %v after %v, and a room of %d", err, took, m.Room())
 			}
@@ -222,7 +222,7 @@ func TestImages(t *testing.T) {
 			}
 			return ""
 		})}})
-		if _, err := r.Complete(t.Context(), "", false, fixed(withImage)); err != nil || !slices.Equal(seen, c.want) || !hasImage(withImage.Messages[0]) {
+		if _, err := r.Complete(t.Context(), free{}, "", false, fixed(withImage)); err != nil || !slices.Equal(seen, c.want) || !hasImage(withImage.Messages[0]) {
 			t.Errorf("%+v: saw %q, %v", c, seen, err)
 		}
 	}
@@ -231,7 +231,7 @@ func TestImages(t *testing.T) {
 func TestPlainPathAllocatesNothing(t *testing.T) {
 	r := New([]*Model{{Concurrency: 1, Model: failing(func(model.Request) model.Failure { return "" })}})
 	ctx, build := t.Context(), fixed(model.Request{Messages: []model.Message{model.Text(model.User, "hi")}})
-	if allocs := testing.AllocsPerRun(100, func() { _, _ = r.Complete(ctx, "", false, build) }); allocs > 0 {
+	if allocs := testing.AllocsPerRun(100, func() { _, _ = r.Complete(ctx, free{}, "", false, build) }); allocs > 0 {
 		t.Errorf("%v allocations", allocs)
 	}
 }

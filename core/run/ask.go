@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"deputy/core/budget"
 	"deputy/core/model"
 	"deputy/core/route"
 	"deputy/core/say"
@@ -47,16 +48,22 @@ func (t *turn) modelName() string {
 	return setup.ModelFor(seat)
 }
 
+// paying returns the run's meter, under its current authority.
+func (t *turn) paying() *budget.Meter {
+	t.meter.Payer = budget.Payer{Seat: t.authority.Seat, Person: t.authority.Person, Run: t.ID}
+	return t.meter
+}
+
 // ask gets the model's next turn.
 func (t *turn) ask(ctx context.Context) (model.Response, error) {
 	stoppable, done := t.host.Interruptible(ctx, t.ID)
 	defer done()
 	models := t.host.Setup().Models
-	reply, err := models.Complete(stoppable, t.modelName(), t.LocalOnly, t.request)
+	reply, err := models.Complete(stoppable, t.paying(), t.modelName(), t.LocalOnly, t.request)
 	if failure := (*model.Error)(nil); errors.As(err, &failure) && failure.Failure == model.Rejected && (len(t.History) > 0 || t.Summary.Text != "") {
 		// If it is something in the past that the provider will not take, it must not fail every later message too.
 		t.History, t.Summary.Text = nil, ""
-		reply, err = models.Complete(stoppable, t.modelName(), t.LocalOnly, t.request)
+		reply, err = models.Complete(stoppable, t.paying(), t.modelName(), t.LocalOnly, t.request)
 		t.overgrown = err == nil
 	}
 	if stoppable.Err() != nil && ctx.Err() == nil {
@@ -72,6 +79,9 @@ func (t *turn) ask(ctx context.Context) (model.Response, error) {
 
 // modelFailed sets the run aside for another attempt, or ends it with a sentence that says what happened.
 func (t *turn) modelFailed(ctx context.Context, err error) error {
+	if exhausted, ok := errors.AsType[*budget.Exhausted](err); ok {
+		return t.fail(ctx, exhausted.In(t.lang))
+	}
 	if errors.Is(err, route.ErrNoLocal) {
 		return t.fail(ctx, t.lang.F("This conversation is local-only, and no local model is set up."))
 	}

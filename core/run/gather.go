@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"deputy/core/budget"
 	"deputy/core/chat"
 	"deputy/core/model"
 	"deputy/core/say"
@@ -132,7 +133,10 @@ func (t *turn) read(ctx context.Context, adapter chat.Adapter, attachment chat.A
 
 // transcribe labels a voice note as the message that it came with is labelled: it is the person's own words unless passed on.
 func (t *turn) transcribe(ctx context.Context, transcriber model.Transcriber, name string, audio []byte) (file, error) {
-	text, err := transcriber.Transcribe(ctx, name, audio)
+	text, err := t.paying().Transcribe(ctx, transcriber, name, audio)
+	if exhausted, ok := errors.AsType[*budget.Exhausted](err); ok {
+		return file{}, say.Errorf("%s", exhausted.In(t.lang))
+	}
 	if err != nil {
 		slog.Warn("could not transcribe a voice note", "run", t.ID, "error", err)
 		return file{}, say.Errorf("The transcription service failed.")

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"deputy/core/approve"
+	"deputy/core/budget"
 	"deputy/core/gate"
 	"deputy/core/host"
+	"deputy/core/identity"
 	"deputy/core/model"
 	"deputy/core/say"
 	"deputy/core/send"
@@ -35,6 +37,7 @@ type turn struct {
 	lang     say.Lang
 	to       storage.Target
 	progress *send.Progress
+	meter    *budget.Meter
 	// saved counts the steps that are committed.
 	saved int
 	// authority and tools are as of the last look. The gate looks for itself.
@@ -49,6 +52,14 @@ type turn struct {
 
 // Work is the storage.Worker of run lanes: it takes the lane's next run as far as it can go.
 func (r *Runner) Work(ctx context.Context, claim *storage.Claim) error {
+	err := r.work(ctx, claim)
+	if errors.As(err, new(identity.State)) {
+		return r.halt(ctx, claim)
+	}
+	return err
+}
+
+func (r *Runner) work(ctx context.Context, claim *storage.Claim) error {
 	if claim.Stuck() {
 		return r.giveUp(ctx, claim)
 	}
@@ -58,6 +69,7 @@ func (r *Runner) Work(ctx context.Context, claim *storage.Claim) error {
 	}
 	t.progress = r.sender.Begin(ctx, &t.Run, t.to)
 	defer t.progress.Close()
+	defer t.meter.Close(ctx)
 	if err := t.advance(ctx); !errors.Is(err, storage.ErrEnded) {
 		return err
 	}
@@ -111,6 +123,9 @@ func (t *turn) begin(ctx context.Context) (bool, error) {
 	err := t.host.Store.Do(ctx, func(tx *storage.Tx) error {
 		tx.Hold(t.claim)
 		tx.CheckRun(&t.Run)
+		if _, err := identity.Verify(tx, t.authority.Seat.Bot); err != nil {
+			return err
+		}
 		if err := t.open(tx, g); err != nil {
 			return err
 		}
@@ -126,7 +141,7 @@ func (t *turn) begin(ctx context.Context) (bool, error) {
 }
 
 func (r *Runner) newTurn(claim *storage.Claim, work *storage.Work) *turn {
-	return &turn{Work: work, host: r.host, claim: claim, lang: say.Lang(work.Language), saved: len(work.Steps)}
+	return &turn{Work: work, host: r.host, claim: claim, meter: budget.NewMeter(r.host), lang: say.Lang(work.Language), saved: len(work.Steps)}
 }
 
 func (r *Runner) giveUp(ctx context.Context, claim *storage.Claim) error {
@@ -221,6 +236,7 @@ func (t *turn) commit(ctx context.Context, write func(tx *storage.Tx) error) err
 	err := t.host.Store.Do(ctx, func(tx *storage.Tx) error {
 		tx.Hold(t.claim)
 		tx.CheckRun(&t.Run)
+		t.meter.Settle(tx)
 		tx.AddSteps(t.ID, t.saved, t.Steps[t.saved:])
 		return write(tx)
 	})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"deputy/core/budget"
+	"deputy/core/identity"
 	"deputy/core/model"
 	"deputy/core/route"
 	"deputy/storage"
@@ -31,7 +33,7 @@ func (r *Runner) Summarise(ctx context.Context, claim *storage.Claim) error {
 			return nil
 		}
 		if backlog, err = tx.Backlog(claim, backlogRuns); backlog != nil {
-			seat, err = tx.SeatIn(backlog.Scope.Channel)
+			seat, err = identity.SeatIn(tx, backlog.Scope.Channel)
 		}
 		return err
 	})
@@ -39,15 +41,17 @@ func (r *Runner) Summarise(ctx context.Context, claim *storage.Claim) error {
 		return err
 	}
 	var summary *storage.Summary
-	more, folded := false, 0
+	more, folded, meter := false, 0, budget.NewMeter(r.host)
+	defer meter.Close(ctx)
 	if seat != nil && seat.Bot.ID == backlog.Scope.Bot {
 		name := setup.ModelFor(seat)
 		old := foldable(backlog.Exchanges, setup.Models.Get(name))
 		if setup.Models.Get(seat.Bot.Housekeeping) != nil {
 			name = seat.Bot.Housekeeping
 		}
+		meter.Payer = budget.Payer{Seat: seat}
 		backlog.Summary.Inherit(storage.Origin{LocalOnly: seat.LocalOnly})
-		if summary, folded, err = fold(ctx, setup.Models, name, backlog.Summary, old); err != nil && ctx.Err() == nil {
+		if summary, folded, err = fold(ctx, setup.Models, meter, name, backlog.Summary, old); err != nil && ctx.Err() == nil {
 			slog.Warn("could not summarise a conversation", "channel", seat.Channel.Address, "error", err)
 		}
 		more = summary != nil && (folded < len(old) || len(backlog.Exchanges) == backlogRuns)
@@ -61,7 +65,7 @@ func (r *Runner) Summarise(ctx context.Context, claim *storage.Claim) error {
 		if tx.Hold(claim); summary != nil {
 			tx.SaveSummary(backlog.Conversation, *summary)
 		}
-		if !more {
+		if meter.Settle(tx); !more {
 			tx.Release(claim)
 		}
 		return nil
@@ -84,7 +88,7 @@ func foldable(all []storage.Exchange, answering *route.Model) []storage.Exchange
 
 // fold merges into a summary as many of the exchanges as the model has room for, and at least one.
 // Only what the conversation saw goes in, never a tool's name or result.
-func fold(ctx context.Context, models *route.Router, name string, summary storage.Summary, old []storage.Exchange) (*storage.Summary, int, error) {
+func fold(ctx context.Context, models *route.Router, meter route.Meter, name string, summary storage.Summary, old []storage.Exchange) (*storage.Summary, int, error) {
 	if len(old) == 0 {
 		return nil, 0, nil
 	}
@@ -95,7 +99,7 @@ func fold(ctx context.Context, models *route.Router, name string, summary storag
 		summary.Inherit(exchange.Origin())
 	}
 	var count int
-	reply, err := models.Complete(ctx, name, summary.LocalOnly, func(_ *route.Model, room int) model.Request {
+	reply, err := models.Complete(ctx, meter, name, summary.LocalOnly, func(_ *route.Model, room int) model.Request {
 		room = min(room, 2*historyBytes) - len(summaryRules)
 		text := quoted("The summary so far:", cutText(model.Part{Text: summary.Text}, room/4))
 		for count = 0; count < len(old); count++ {

@@ -71,7 +71,7 @@ type source struct {
 
 // encode also returns the prefix that the answer's thinking will be bound to.
 func (m *Model) encode(request model.Request, withThinking bool) (messagesRequest, *prefix) {
-	body := messagesRequest{Model: m.endpoint.Model, MaxTokens: cmp.Or(m.endpoint.MaxTokens, defaultMaxTokens), Stream: request.OnText != nil}
+	body := messagesRequest{Model: m.endpoint.Model, MaxTokens: cmp.Or(m.endpoint.OutputLimit(request), defaultMaxTokens), Stream: request.OnText != nil}
 	switch effort := m.endpoint.ReasoningEffort; effort {
 	case "none":
 		body.Thinking = kind{"disabled"}

@@ -87,7 +87,7 @@ func (m *Model) encode(request model.Request, known quirks, withReasoning bool) 
 		Model:           m.endpoint.Model,
 		Stream:          request.OnText != nil,
 		ReasoningEffort: m.endpoint.ReasoningEffort,
-		MaxTokens:       m.endpoint.MaxTokens,
+		MaxTokens:       m.endpoint.OutputLimit(request),
 		Messages:        make([]message, 0, len(request.Messages)+1),
 	}
 	body.StreamOptions.IncludeUsage = body.Stream && known&noStreamOptions == 0

@@ -65,7 +65,7 @@ var emptyList = json.RawMessage("[]")
 type outline []item
 
 func (m *Model) encode(request model.Request, withReasoning bool) responseRequest {
-	body := responseRequest{Model: m.endpoint.Model, Stream: request.OnText != nil, MaxTokens: m.endpoint.MaxTokens, Instructions: request.System}
+	body := responseRequest{Model: m.endpoint.Model, Stream: request.OnText != nil, MaxTokens: m.endpoint.OutputLimit(request), Instructions: request.System}
 	body.Reasoning.Effort = m.endpoint.ReasoningEffort
 	if !m.noEncryption.Load() {
 		body.Include = []string{"reasoning.encrypted_content"}
