@@ -5,6 +5,7 @@
 # database: ${DATABASE_URL}        # without it: a private Postgres in the data directory
 listen: 127.0.0.1:8787             # /healthz, /readyz and /platforms/NAME; without it no port is opened
 timezone: Europe/Berlin
+retention: {messages: 90d, runs: 90d}   # the audit trail is kept for good unless it is named
 
 platforms:
   slack:
@@ -24,11 +25,13 @@ models:
   default:
     model: gpt-5-mini
     api_key: ${OPENAI_API_KEY}
+    price: {input: 0.25, cached_input: 0.025, output: 2}   # per million tokens; take them from your vendor
     fallback: [claude, local]      # tried in this order when it fails
   claude:
     api: anthropic
     model: claude-sonnet-5-5
     api_key: ${ANTHROPIC_API_KEY}
+    price: {input: 3, output: 15}
     requests_per_minute: 50
     mask: true                     # it sees placeholders for e-mail addresses, phone and card numbers
   local:                           # any server that speaks the OpenAI API
@@ -74,6 +77,7 @@ bots:
   ops:
     holder: ana                    # the person who answers for this bot
     housekeeping_model: local      # summarises old history
+    budget: {tokens_per_day: 2M, cost_per_month: $50}
     persona: |
       You help the platform team with its tickets and notes.
       Be brief, and name the tickets that you rely on.
@@ -114,3 +118,9 @@ channels:
     grants: [scratch.*]
   "terminal:local":
     grants: ["*"]                  # with no bot named: the one called default, else the first
+
+# Another team on the same gateway, which shares nothing with the above but the models.
+# workspaces:
+#   sales:
+#     platforms:
+#       sales-telegram: {type: telegram, token: "${SALES_BOT_TOKEN}"}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -14,8 +15,7 @@ import (
 	"deputy/core/admit"
 	"deputy/core/chat"
 	"deputy/core/host"
-	"deputy/core/run"
-	"deputy/core/send"
+	"deputy/core/identity"
 	"deputy/storage"
 )
 
@@ -26,18 +26,23 @@ type Event struct {
 	Err        error
 	// Final says that the gateway will not try the connection again before a reload.
 	Final bool
+	// StandingBy says that another node is receiving, and that this one takes over if it stops.
+	StandingBy bool
 }
 
 // Gateway is one node at work. Reload and Stop are not called concurrently.
 type Gateway struct {
-	host      *host.Host
-	node      *storage.Node
-	report    func(Event)
+	node       *storage.Node
+	report     func(Event)
+	workspaces map[*storage.Store]*workspace
+	// hosts is read by the node.
+	hosts     atomic.Pointer[[]*host.Host]
 	listeners map[chat.Connection]*listener
 	handlers  atomic.Pointer[map[chat.Connection]http.Handler]
 }
 
 type listener struct {
+	host    *host.Host
 	adapter chat.Adapter
 	// handler is nil unless the platform posts its events.
 	handler http.Handler
@@ -45,42 +50,69 @@ type listener struct {
 	done    chan struct{}
 }
 
+// Setups holds a setup for the store of each workspace. No two have a connection of the same name.
+type Setups map[*storage.Store]*host.Setup
+
 // Start takes up unfinished work and starts listening. report is called from any goroutine.
-func Start(ctx context.Context, h *host.Host, report func(Event)) (*Gateway, error) {
-	sender := send.New(h)
-	runner := run.New(h, sender)
-	node, err := h.Store.Join(ctx, map[storage.LaneKind]storage.Worker{
-		storage.RunLane:     runner.Work,
-		storage.SummaryLane: runner.Summarise,
-		storage.SendLane:    sender.Work,
-		storage.DraftLane:   sender.Clear,
-	})
-	if err != nil {
+func Start(ctx context.Context, store *storage.Store, setups Setups, report func(Event)) (g *Gateway, err error) {
+	if err := identity.Start(ctx, store.Keys(), maps.Keys(setups)); err != nil {
 		return nil, err
 	}
-	node.OnStop(h.Interrupt)
-	g := &Gateway{host: h, node: node, report: report, listeners: map[chat.Connection]*listener{}}
-	g.Reload(h.Setup())
+	g = &Gateway{report: report, workspaces: map[*storage.Store]*workspace{}, listeners: map[chat.Connection]*listener{}}
+	if g.node, err = store.Join(ctx, g.open(setups)...); err != nil {
+		return nil, err
+	}
+	g.node.OnStop(func(run storage.RunID) {
+		for _, h := range *g.hosts.Load() {
+			h.Interrupt(run)
+		}
+	})
+	g.Reload(setups)
 	return g, nil
 }
 
-// Reload puts a setup in force. A connection that is listening on the same adapter as before is not disturbed.
-func (g *Gateway) Reload(setup *host.Setup) {
-	g.host.Replace(setup)
+// open gives each workspace its setup, adding those that are new, and returns their services.
+func (g *Gateway) open(setups Setups) (services []*storage.Service) {
+	var hosts []*host.Host
+	for store, setup := range setups {
+		if g.workspaces[store] == nil {
+			g.workspaces[store] = newWorkspace(host.New(store, setup))
+		}
+		w := g.workspaces[store]
+		w.host.Replace(setup)
+		hosts, services = append(hosts, w.host), append(services, w.service)
+	}
+	g.hosts.Store(&hosts)
+	return services
+}
+
+// Reload puts setups in force, and stops the work of the workspaces that are not among them.
+// A connection that is listening on the same adapter for the same workspace as before is not disturbed.
+func (g *Gateway) Reload(setups Setups) {
+	g.node.Serve(g.open(setups)...)
 	g.stopListeners(func(name chat.Connection, l *listener) bool {
 		select {
 		case <-l.done:
 			return true
 		default:
-			return setup.Connections[name].Adapter != l.adapter
+			setup := setups[l.host.Store]
+			return setup == nil || setup.Connections[name].Adapter != l.adapter
 		}
 	})
 	handlers := map[chat.Connection]http.Handler{}
-	for name, connection := range setup.Connections {
-		if g.listeners[name] == nil {
-			g.listeners[name] = g.startListener(name, connection.Adapter)
+	for store, w := range g.workspaces {
+		if setups[store] == nil {
+			w.stopTending()
+			delete(g.workspaces, store)
+			continue
 		}
-		handlers[name] = g.listeners[name].handler
+		w.tend()
+		for name, connection := range setups[store].Connections {
+			if g.listeners[name] == nil {
+				g.listeners[name] = g.startListener(w.host, name, connection.Adapter)
+			}
+			handlers[name] = g.listeners[name].handler
+		}
 	}
 	g.handlers.Store(&handlers)
 }
@@ -94,16 +126,17 @@ func (g *Gateway) Handler(name chat.Connection) http.Handler {
 	return http.NotFoundHandler()
 }
 
-func (g *Gateway) startListener(name chat.Connection, adapter chat.Adapter) *listener {
+func (g *Gateway) startListener(h *host.Host, name chat.Connection, adapter chat.Adapter) *listener {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &listener{adapter: adapter, stop: stop, done: make(chan struct{})}
-	in := inbox{admit.New(g.host, name, adapter.Platform()), func(bot string) { g.report(Event{Connection: name, Name: bot}) }}
+	l := &listener{host: h, adapter: adapter, stop: stop, done: make(chan struct{})}
+	in := inbox{admit.New(h, name, adapter.Platform()), func(bot string) { g.report(Event{Connection: name, Name: bot}) }}
 	if receiver, ok := adapter.(chat.Receiver); ok {
 		l.handler = receiver.Handler(in)
 	}
 	go func() {
 		defer close(l.done)
-		g.node.Alone(ctx, storage.ListenLane.Lane(string(name)), func(ctx context.Context) { g.listen(ctx, name, adapter, in) })
+		standBy := func() { g.report(Event{Connection: name, StandingBy: true}) }
+		g.node.Alone(ctx, storage.ListenLane.Lane(string(name)), standBy, func(ctx context.Context) { g.listen(ctx, name, adapter, in) })
 	}()
 	return l
 }
@@ -159,6 +192,9 @@ func (g *Gateway) Stop(ctx context.Context) {
 	g.stopListeners(func(chat.Connection, *listener) bool { return true })
 	if g.node.Drain(ctx); ctx.Err() != nil {
 		slog.Info("leaving unfinished work for the next start")
+	}
+	for _, w := range g.workspaces {
+		w.stopTending()
 	}
 	g.node.Close()
 }

@@ -60,7 +60,7 @@ func (tx *Tx) DropDraft(claim *Claim) {
 
 // OutboxEnd returns the id of the outbox's last row, and whether a conversation has something waiting to be sent.
 func (tx *Tx) OutboxEnd(to Target) (last int64, waiting bool, err error) {
-	tx.query(`SELECT (SELECT coalesce(max(id), 0) FROM outbox), EXISTS (SELECT `+firstOutgoing+`)`, to.lane()).QueryRow(into(&last, &waiting))
+	tx.query(`SELECT (SELECT coalesce(max(id), 0) FROM outbox), EXISTS (SELECT `+firstOutgoing+`)`, tx.laneTo(to)).QueryRow(into(&last, &waiting))
 	err = tx.Flush()
 	return last, waiting, err
 }

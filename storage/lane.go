@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ const (
 // Lane names a lane of this kind.
 func (k LaneKind) Lane(name string) LaneID { return LaneID(string(k) + "/" + name) }
 
+// sendLanes starts the id of each of the workspace's send lanes. An address may have been another workspace's before.
+func (tx *Tx) sendLanes() LaneID { return SendLane.Lane(fmt.Sprintf("%d/", tx.store.workspace)) }
+
 func (l LaneID) kind() LaneKind {
 	kind, _, _ := strings.Cut(string(l), "/")
 	return LaneKind(kind)
@@ -34,10 +38,11 @@ func (l LaneID) kind() LaneKind {
 
 // Claim is the right to work on a lane. Each new claim raises the lane's fence.
 type Claim struct {
-	Lane     LaneID
-	fence    int64
-	released bool
-	failures int
+	Lane      LaneID
+	workspace WorkspaceID
+	fence     int64
+	released  bool
+	failures  int
 	// pauses counts the failures in a row, those of the database included.
 	pauses int
 }
@@ -52,10 +57,10 @@ func (tx *Tx) Wake(lane LaneID) { tx.wakes = append(tx.wakes, lane) }
 
 // wakeAt is Wake for a later time.
 func (tx *Tx) wakeAt(lane LaneID, at time.Time) {
-	tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{Lane: lane}, InsertOpts: &river.InsertOpts{ScheduledAt: at}})
+	tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{lane, tx.store.workspace}, InsertOpts: &river.InsertOpts{ScheduledAt: at}})
 	// River looks at scheduled jobs only every five seconds.
 	if node, wait := tx.store.node.Load(), time.Until(at); node != nil && wait < time.Minute {
-		tx.AfterCommit(func() { node.wakeAfter(wait, lane) })
+		tx.AfterCommit(func() { node.wakeAfter(wait, wakeJob{lane, tx.store.workspace}) })
 	}
 }
 
@@ -68,24 +73,24 @@ func (tx *Tx) claimLanes() {
 	slices.Sort(tx.wakes)
 	lanes := slices.Compact(tx.wakes)
 	life := tx.store.node.Load().current()
-	if life == nil {
-		tx.exec(`INSERT INTO lanes (id, fence, due_at) SELECT unnest($1::text[]), 0, now()
-			ON CONFLICT (id) DO UPDATE SET due_at = now()`, lanes)
+	if life == nil || life.node.service(tx.store.workspace) == nil {
+		tx.exec(`INSERT INTO lanes (id, workspace_id, fence, due_at) SELECT unnest($1::text[]), $2, 0, now()
+			ON CONFLICT (id) DO UPDATE SET due_at = now()`, lanes, tx.store.workspace)
 		for _, lane := range lanes {
-			tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{Lane: lane}})
+			tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{lane, tx.store.workspace}})
 		}
 		return
 	}
-	tx.exec(`INSERT INTO lanes AS l (id, node_id, fence) SELECT unnest($1::text[]), $2, 1
+	tx.exec(`INSERT INTO lanes AS l (id, workspace_id, node_id, fence) SELECT unnest($1::text[]), $3, $2, 1
 		ON CONFLICT (id) DO UPDATE SET node_id = $2, fence = l.fence + 1 WHERE l.node_id IS NULL
-		RETURNING id, fence`, lanes, life.id).Query(tx.startClaims(life))
+		RETURNING id, workspace_id, fence`, lanes, life.id, tx.store.workspace).Query(tx.startClaims(life))
 }
 
-// startClaims reads rows of lane and fence, and has this node work on them after the commit.
+// startClaims reads rows of lane, workspace and fence, and has this node work on them after the commit.
 func (tx *Tx) startClaims(life *life) func(pgx.Rows) error {
 	return func(rows pgx.Rows) error {
 		var claim Claim
-		_, err := pgx.ForEachRow(rows, []any{&claim.Lane, &claim.fence}, func() error {
+		_, err := pgx.ForEachRow(rows, []any{&claim.Lane, &claim.workspace, &claim.fence}, func() error {
 			claimed := claim
 			tx.AfterCommit(func() { life.start(claimed) })
 			return nil

@@ -30,7 +30,7 @@ type Worker func(ctx context.Context, claim *Claim) error
 // Node is this process's part in the work on a database.
 type Node struct {
 	store    *Store
-	workers  map[LaneKind]Worker
+	services atomic.Pointer[map[WorkspaceID]*Service]
 	life     atomic.Pointer[life]
 	river    *river.Client[*sql.Tx]
 	listener *pgxpool.Pool
@@ -50,20 +50,23 @@ type life struct {
 	ctx  context.Context
 	end  context.CancelFunc
 
-	mu      sync.Mutex
-	working map[Claim]bool
-	idle    chan struct{} // closed when the last worker returns
+	mu       sync.Mutex
+	working  map[Claim]bool
+	contexts map[*Service]context.Context
+	idle     chan struct{} // closed when the last worker returns
 }
 
 type wakeJob struct {
-	Lane LaneID `json:"lane"`
+	Lane      LaneID      `json:"lane"`
+	Workspace WorkspaceID `json:"workspace"`
 }
 
 func (wakeJob) Kind() string { return "wake" }
 
-// Join makes this process a node, and takes over the lanes of nodes that have died.
-func (s *Store) Join(ctx context.Context, workers map[LaneKind]Worker) (*Node, error) {
-	n := &Node{store: s, workers: workers}
+// Join makes this process a node that gives the services, and takes over the lanes of nodes that have died.
+func (s *Store) Join(ctx context.Context, services ...*Service) (*Node, error) {
+	n := &Node{store: s}
+	n.Serve(services...)
 	n.ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := n.begin(); err != nil {
 		n.stop()
@@ -90,7 +93,7 @@ func (n *Node) startJobs() (err error) {
 	}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[wakeJob]) error {
-		return n.wake(ctx, job.Args.Lane)
+		return n.wake(ctx, job.Args)
 	}))
 	n.river, err = river.NewClient(riverdatabasesql.NewWithPgxListener(n.store.pool, n.listener), &river.Config{
 		Workers:                     workers,
@@ -114,7 +117,7 @@ func (n *Node) current() *life {
 }
 
 func (n *Node) begin() (err error) {
-	l := &life{node: n, working: map[Claim]bool{}}
+	l := &life{node: n, working: map[Claim]bool{}, contexts: map[*Service]context.Context{}}
 	if l.conn, err = pgx.ConnectConfig(n.ctx, n.store.config); err != nil {
 		return err
 	}
@@ -173,29 +176,39 @@ func (n *Node) retire() {
 func (n *Node) sweep(l *life) error {
 	return n.store.Do(l.ctx, func(tx *Tx) error {
 		var abandoned bool
-		tx.query(`SELECT id, fence FROM lanes WHERE node_id = $1`, l.id).Query(tx.startClaims(l))
+		tx.query(`SELECT id, workspace_id, fence FROM lanes WHERE node_id = $1`, l.id).Query(tx.startClaims(l))
 		n.noticeStops(tx)
 		const dead = `id <> $1 AND (expires_at < now() OR pg_try_advisory_xact_lock($2, id))`
-		const stranded = `SELECT id, fence FROM lanes l WHERE node_id IS NOT NULL AND NOT EXISTS (SELECT FROM nodes WHERE id = l.node_id)
-			UNION ALL SELECT id, fence FROM lanes WHERE node_id IS NULL AND due_at < now() - interval '2 seconds'`
-		tx.query(`SELECT EXISTS (SELECT FROM nodes WHERE `+dead+`) OR EXISTS (`+stranded+`)`, l.id, nodeLock).
+		workspaces := append(n.served(), 0)
+		tx.query(`SELECT EXISTS (SELECT FROM nodes WHERE `+dead+`) OR EXISTS (`+stranded("$3")+`)`, l.id, nodeLock, workspaces).
 			QueryRow(into(&abandoned))
 		if err := tx.Flush(); err != nil || !abandoned {
 			return err
 		}
 		tx.exec(`DELETE FROM nodes WHERE `+dead, l.id, nodeLock)
 		var lanes []LaneID
-		err := tx.write().Raw(`UPDATE lanes l SET node_id = NULL, due_at = CASE WHEN l.id NOT LIKE 'listen/%' THEN now() END
-			WHERE id = ANY (ARRAY(SELECT id FROM (` + stranded + `) s JOIN lanes free USING (id, fence) FOR UPDATE OF free SKIP LOCKED))
-			RETURNING l.id`).Scan(&lanes).Error
-		tx.doubtSends(lanes)
-		for _, lane := range lanes {
-			if n.workers[lane.kind()] != nil {
-				tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{Lane: lane}})
+		tx.exec(`UPDATE lanes l SET node_id = NULL, due_at = CASE WHEN l.id NOT LIKE 'listen/%' THEN now() END
+			WHERE id = ANY (ARRAY(SELECT id FROM (`+stranded("$1")+`) s JOIN lanes free USING (id, fence) FOR UPDATE OF free SKIP LOCKED))
+			RETURNING l.id, l.workspace_id`, workspaces).Query(func(rows pgx.Rows) error {
+			jobs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[wakeJob])
+			for _, job := range jobs {
+				lanes = append(lanes, job.Lane)
+				if service := n.service(job.Workspace); service != nil && service.workers[job.Lane.kind()] != nil {
+					tx.jobs = append(tx.jobs, river.InsertManyParams{Args: job})
+				}
 			}
-		}
+			return err
+		})
+		err := tx.Flush()
+		tx.doubtSends(lanes)
 		return err
 	})
+}
+
+// stranded selects the lanes that need an owner, among those of the workspaces in a parameter.
+func stranded(workspaces string) string {
+	return `SELECT id, fence FROM (SELECT * FROM lanes l WHERE node_id IS NOT NULL AND NOT EXISTS (SELECT FROM nodes WHERE id = l.node_id)
+		UNION ALL SELECT * FROM lanes WHERE node_id IS NULL AND due_at < now() - interval '2 seconds') l WHERE workspace_id = ANY (` + workspaces + `::bigint[])`
 }
 
 // OnStop has stopped called within a second, and perhaps again, for each run that is cancelled on any node.
@@ -216,15 +229,20 @@ func (n *Node) noticeStops(tx *Tx) {
 	})
 }
 
-func (n *Node) wake(ctx context.Context, lane LaneID) error {
-	return n.store.Do(ctx, func(tx *Tx) error {
-		tx.Wake(lane)
+// wake leaves a lane of a workspace that this node does not serve to the sweep of one that does.
+func (n *Node) wake(ctx context.Context, job wakeJob) error {
+	service := n.service(job.Workspace)
+	if service == nil {
+		return nil
+	}
+	return service.store.Do(ctx, func(tx *Tx) error {
+		tx.Wake(job.Lane)
 		return nil
 	})
 }
 
-func (n *Node) wakeAfter(wait time.Duration, lane LaneID) {
-	time.AfterFunc(wait, func() { _ = n.wake(n.ctx, lane) }) // The job stands in if this fails.
+func (n *Node) wakeAfter(wait time.Duration, job wakeJob) {
+	time.AfterFunc(wait, func() { _ = n.wake(n.ctx, job) }) // The job stands in if this fails.
 }
 
 // Drain takes no more jobs, and waits until the claimed lanes have nothing left to do or ctx ends.

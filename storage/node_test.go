@@ -17,7 +17,7 @@ import (
 
 func join(t *testing.T, s *Store, worker Worker) *Node {
 	t.Helper()
-	n, err := s.Join(t.Context(), map[LaneKind]Worker{SendLane: worker})
+	n, err := s.Join(t.Context(), s.Service(map[LaneKind]Worker{SendLane: worker}))
 	check(t, err)
 	t.Cleanup(n.Close)
 	return n
@@ -95,7 +95,7 @@ func TestADeadNodesLanesAreTakenOverAndItsClaimsFenced(t *testing.T) {
 	// A lane that stays locked must hold up no other.
 	locking, err := a.pool.BeginTx(t.Context(), nil)
 	check(t, err)
-	_, err = locking.Exec(`SET LOCAL idle_in_transaction_session_timeout = 0; SELECT FROM lanes WHERE id = 'send/slack:1/' FOR UPDATE`)
+	_, err = locking.Exec(`SET LOCAL idle_in_transaction_session_timeout = 0; SELECT FROM lanes WHERE id = 'send/1/slack:1/' FOR UPDATE`)
 	check(t, err)
 	dead.Close()
 	join(t, b, holder(claims))
@@ -169,7 +169,7 @@ func TestCloseReturns(t *testing.T) {
 			s, _ := pair(t)
 			execute(t, s, "DROP TABLE "+table)
 			returns(t, func() {
-				if _, err := s.Join(t.Context(), nil); err == nil || s.node.Load() != nil {
+				if _, err := s.Join(t.Context()); err == nil || s.node.Load() != nil {
 					t.Errorf("Join: %v", err)
 				}
 			})

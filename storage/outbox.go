@@ -17,7 +17,7 @@ type Target struct {
 	ReplyTo string
 }
 
-func (t Target) lane() LaneID { return SendLane.Lane(string(t.Address) + "/" + t.Thread) }
+func (tx *Tx) laneTo(t Target) LaneID { return tx.sendLanes() + LaneID(string(t.Address)+"/"+t.Thread) }
 
 // Content is what is sent. Exactly one field is set.
 type Content struct {
@@ -63,13 +63,13 @@ func (tx *Tx) SendFinal(to Target, markdown string, draft LaneID) {
 }
 
 func (tx *Tx) post(to Target, content Content, card CardID, draft LaneID) {
-	tx.exec(insertOutgoing, to.lane(), to.Address, to.Direct, to.Thread, to.ReplyTo, content, card, "", "pending", draft)
-	tx.Wake(to.lane())
+	tx.exec(insertOutgoing, tx.laneTo(to), to.Address, to.Direct, to.Thread, to.ReplyTo, content, card, "", "pending", draft)
+	tx.Wake(tx.laneTo(to))
 }
 
 // AdoptCard records a message that shows a card, so that Redraw reaches it too.
 func (tx *Tx) AdoptCard(at Target, message string, id CardID, view chat.Card) {
-	tx.exec(insertOutgoing, at.lane(), at.Address, at.Direct, at.Thread, "", Content{Card: &view}, id, message, "sent", "")
+	tx.exec(insertOutgoing, tx.laneTo(at), at.Address, at.Direct, at.Thread, "", Content{Card: &view}, id, message, "sent", "")
 }
 
 const insertOutgoing = `INSERT INTO outbox (lane_id, address, direct, thread, reply_to, content, card_id, message_id, state, draft, replaces)

@@ -113,7 +113,7 @@ func (tx *Tx) AddRun(run *Run) error {
 // Run returns a run.
 func (tx *Tx) Run(id RunID) (*Run, error) {
 	run := &Run{}
-	return run, tx.read().Take(run, "id = ?", id).Error
+	return run, tx.read().Take(run, "id = ? AND workspace_id = ?", id, tx.store.workspace).Error
 }
 
 // ReplyTo returns where the run's messages go now.
@@ -149,11 +149,11 @@ func (tx *Tx) Retry(run *Run, wait time.Duration) {
 	tx.wakeAt(run.LaneID, time.Now().Add(wait))
 }
 
-// Park has a run wait until one of its cards is decided or expires.
+// Park has a run wait until one of its cards is decided or is due.
 func (tx *Tx) Park(run *Run) {
 	tx.exec(`UPDATE runs SET state = 'waiting', due_at = (
-			SELECT coalesce(min(CASE cards.state WHEN 'open' THEN expires_at ELSE now() END), now())
-			FROM calls JOIN cards ON call_id = calls.id AND call_id <> 0 WHERE calls.run_id = $1 AND calls.state = 'asked')
+			SELECT coalesce(min(CASE cards.state WHEN 'open' THEN cards.due_at ELSE now() END), now())
+			FROM calls JOIN cards ON cards.id = calls.card_id WHERE calls.run_id = $1 AND calls.state = 'asked')
 		WHERE id = $1`, run.ID)
 }
 
@@ -169,10 +169,10 @@ func (tx *Tx) Finish(run *Run, state RunState) { tx.saveRun(run, state, run.Atte
 // Shown returns an origin that covers anything the bot has shown in a channel: the work
 // of its own runs, and the cards of other channels' runs that were sent to an approver there.
 func (tx *Tx) Shown(channel *Channel) (origin Origin, err error) {
-	const carded = `FROM outbox o JOIN cards ON cards.id = o.card_id JOIN runs ON runs.id = cards.run_id WHERE o.address = $2 AND o.card_id <> 0`
+	const carded = `FROM outbox o JOIN cards ON cards.id = o.card_id JOIN runs ON runs.id = cards.run_id WHERE o.address = $2 AND o.card_id <> 0 AND cards.workspace_id = $3`
 	tx.query(`SELECT coalesce((SELECT outside FROM runs WHERE channel_id = $1 AND outside <> '' LIMIT 1), (SELECT outside `+carded+` AND outside <> '' LIMIT 1), ''),
 		EXISTS (SELECT FROM runs WHERE channel_id = $1 AND local_only) OR EXISTS (SELECT `+carded+` AND local_only)`,
-		channel.ID, channel.Address).QueryRow(into(&origin.Outside, &origin.LocalOnly))
+		channel.ID, channel.Address, tx.store.workspace).QueryRow(into(&origin.Outside, &origin.LocalOnly))
 	err = tx.Flush()
 	return origin, err
 }
@@ -180,7 +180,7 @@ func (tx *Tx) Shown(channel *Channel) (origin Origin, err error) {
 // Settled reports whether a conversation has no run to work on and nothing to send.
 func (tx *Tx) Settled(id ConversationID, to Target) (settled bool, err error) {
 	tx.query(`SELECT NOT EXISTS (SELECT FROM lanes WHERE id IN ($1, $2) AND (node_id IS NOT NULL OR due_at <= now()))
-		AND NOT EXISTS (SELECT `+firstQueued+`)`, id.Lane(), to.lane()).QueryRow(into(&settled))
+		AND NOT EXISTS (SELECT `+firstQueued+`)`, id.Lane(), tx.laneTo(to)).QueryRow(into(&settled))
 	err = tx.Flush()
 	return settled, err
 }

@@ -42,18 +42,23 @@ const maxConnections = 8
 
 // Store is one workspace's view of the database. It is safe for concurrent use.
 type Store struct {
-	url       string
-	config    *pgx.ConnConfig
-	pool      *sql.DB
-	orm       *gorm.DB
-	jobs      *river.Client[*sql.Tx]
-	keys      *keys.Ring
+	*database
 	workspace WorkspaceID
 	directory atomic.Pointer[snapshot]
-	node      atomic.Pointer[Node]
 }
 
-// Open connects to the database and migrates it.
+// database is what the views of all workspaces share.
+type database struct {
+	url    string
+	config *pgx.ConnConfig
+	pool   *sql.DB
+	orm    *gorm.DB
+	jobs   *river.Client[*sql.Tx]
+	keys   *keys.Ring
+	node   atomic.Pointer[Node]
+}
+
+// Open connects to the database and migrates it. It returns the view of the default workspace.
 func Open(ctx context.Context, url string) (*Store, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil {
@@ -75,7 +80,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	} {
 		config.RuntimeParams[name] = value
 	}
-	s := &Store{url: url, config: config, pool: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(requireDurableCommits))}
+	s := &Store{database: &database{url: url, config: config, pool: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(requireDurableCommits))}}
 	s.keys = keys.New(keyMarks{s.pool})
 	s.pool.SetMaxOpenConns(maxConnections)
 	s.pool.SetMaxIdleConns(maxConnections)
@@ -105,11 +110,7 @@ func (s *Store) prepare(ctx context.Context) (err error) {
 	if s.jobs, err = river.NewClient(riverdatabasesql.New(s.pool), &river.Config{Logger: slog.New(slog.DiscardHandler)}); err != nil {
 		return err
 	}
-	if err := s.pool.QueryRowContext(ctx, `SELECT id FROM workspaces WHERE name = 'default'`).Scan(&s.workspace); err != nil {
-		return err
-	}
-	_, err = s.refresh(ctx)
-	return err
+	return s.enter(ctx, DefaultWorkspace)
 }
 
 // Ping reports whether the database answers.

@@ -50,7 +50,7 @@ func TestTransactionsAreAtomic(t *testing.T) {
 	}
 	for path, take := range paths {
 		for name, fault := range faults {
-			err := recovered(func() error {
+			err := Recovered(func() error {
 				return s.Do(t.Context(), func(tx *Tx) error {
 					tx.Audit(Audit{})
 					tx.AfterCommit(func() { t.Errorf("%s, %s: AfterCommit ran", path, name) })

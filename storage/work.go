@@ -12,10 +12,16 @@ import (
 
 // start gives the claim a worker, unless it has one.
 func (l *life) start(claim Claim) {
-	worker := l.node.workers[claim.Lane.kind()]
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if worker == nil || l.working[claim] || l.ctx.Err() != nil {
+	if claim.Lane.kind() == ListenLane || l.working[claim] || l.ctx.Err() != nil {
+		return
+	}
+	ctx, worker := l.ctx, Worker(l.node.giveBack)
+	if service := l.node.service(claim.workspace); service != nil {
+		ctx, worker = l.contextOf(service), service.workers[claim.Lane.kind()]
+	}
+	if worker == nil {
 		return
 	}
 	if len(l.working) == 0 {
@@ -23,7 +29,7 @@ func (l *life) start(claim Claim) {
 	}
 	l.working[claim] = true
 	go func() {
-		l.work(worker, claim)
+		work(ctx, worker, claim)
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if delete(l.working, claim); len(l.working) == 0 {
@@ -32,10 +38,11 @@ func (l *life) start(claim Claim) {
 	}()
 }
 
-func (l *life) work(worker Worker, claim Claim) {
+// work leaves a claim held if ctx ends. While the life lasts, its next sweep starts the claim again.
+func work(ctx context.Context, worker Worker, claim Claim) {
 	for !claim.released {
-		err := Recovered(func() error { return worker(l.ctx, &claim) })
-		if errors.Is(err, ErrFenced) || l.ctx.Err() != nil {
+		err := Recovered(func() error { return worker(ctx, &claim) })
+		if errors.Is(err, ErrFenced) || ctx.Err() != nil {
 			return
 		}
 		if err == nil {
@@ -43,7 +50,7 @@ func (l *life) work(worker Worker, claim Claim) {
 			continue
 		}
 		slog.Warn("work failed and will be tried again", "lane", claim.Lane, "error", err)
-		Pause(l.ctx, backoff(claim.pauses))
+		Pause(ctx, backoff(claim.pauses))
 		if claim.pauses++; !unavailable(err) {
 			claim.failures++
 		}
@@ -88,18 +95,17 @@ func Recovered(work func() error) (err error) {
 
 // Alone runs work on one node at a time. It waits for the lane, and calls work again whenever
 // the lane was lost and has been regained. It returns when ctx ends or work returns by itself.
-func (n *Node) Alone(ctx context.Context, lane LaneID, work func(ctx context.Context)) {
-	standBy := sync.OnceFunc(func() {
-		slog.Warn("another Deputy on this database is doing this; standing by to take over", "lane", lane)
-	})
+// It calls standBy the first time that another node has the lane.
+func (n *Node) Alone(ctx context.Context, lane LaneID, standBy func(), work func(ctx context.Context)) {
+	standBy = sync.OnceFunc(standBy)
 	for ok := true; ok; ok = Pause(ctx, heartbeat/2) {
 		l, claim, claimed := n.current(), Claim{Lane: lane}, false
 		if l == nil {
 			continue
 		}
 		err := n.store.Do(ctx, func(tx *Tx) error {
-			tx.exec(`INSERT INTO lanes AS l (id, node_id, fence)
-				SELECT $1::text, $2, 1 WHERE NOT EXISTS (SELECT FROM lanes WHERE id = $1 AND node_id <> $2)
+			tx.exec(`INSERT INTO lanes AS l (id, workspace_id, node_id, fence)
+				SELECT $1::text, 0, $2, 1 WHERE NOT EXISTS (SELECT FROM lanes WHERE id = $1 AND node_id <> $2)
 				ON CONFLICT (id) DO UPDATE SET node_id = $2, fence = l.fence + 1 WHERE coalesce(l.node_id, $2) = $2
 				RETURNING fence`, lane, l.id).QueryRow(optional(&claimed, &claim.fence))
 			return nil

@@ -90,6 +90,13 @@ func (s *screen) replace(id string, now shown, rows []row) error {
 	return nil
 }
 
+func (s *screen) has(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, ok := s.shown[id]
+	return ok
+}
+
 func (s *screen) button(number string) (chat.Click, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -97,7 +104,7 @@ func (s *screen) button(number string) (chat.Click, bool) {
 	return click, live
 }
 
-// note prints a remark on a line that was typed. A failure to print must not repeat that line.
+// note prints a remark. A failure to print one must not repeat the line that it is about.
 func (s *screen) note(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -87,7 +87,7 @@ func (a *Adapter) Send(ctx context.Context, message chat.Outgoing) (string, erro
 	return id, nil
 }
 
-// Edit prints what has changed. The message may be one that an earlier process printed.
+// Edit prints what has changed. It prints nothing for a message that this process never showed.
 func (a *Adapter) Edit(ctx context.Context, id string, message chat.Outgoing) error {
 	return a.show(ctx, id, message, true)
 }
@@ -98,6 +98,8 @@ func (a *Adapter) show(ctx context.Context, id string, message chat.Outgoing, ed
 		return ctx.Err()
 	case message.Place.Channel != Local:
 		return fmt.Errorf("%w: the terminal has no channel %q", chat.ErrUndeliverable, message.Place.Channel)
+	case edit && !a.screen.has(id):
+		return nil
 	case message.Card != nil:
 		return a.screen.card(id, *message.Card, edit)
 	case message.Part != nil:
@@ -107,6 +109,9 @@ func (a *Adapter) show(ctx context.Context, id string, message chat.Outgoing, ed
 	}
 	return fmt.Errorf("%w: the message is empty", chat.ErrUndeliverable)
 }
+
+// Note prints a remark of the program's own, where no draft is drawn over it.
+func (a *Adapter) Note(text string) { a.screen.note(text) }
 
 // OpenDM returns the only channel to the only user.
 func (*Adapter) OpenDM(_ context.Context, user string) (string, error) {

@@ -198,12 +198,10 @@ func TestOnlyALiveNumberClicks(t *testing.T) {
 	printed(t, out, "note: Not yours.\nnote: Not yours.\n")
 }
 
-func TestButtonsComeWithTheWholeCardAfterARestart(t *testing.T) {
+func TestNoEditIsPrintedForAMessageThatWasNeverShown(t *testing.T) {
 	a, out := open("")
 	edit(t, a, "from-before", approval(""))
-	if !strings.Contains(out.String(), "path: a") || !strings.Contains(out.String(), "[1] Approve") {
-		t.Errorf("printed\n%s", out)
-	}
+	printed(t, out, "")
 }
 
 func TestTextCannotActOrPassForACard(t *testing.T) {

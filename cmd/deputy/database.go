@@ -19,6 +19,7 @@ type database struct {
 	server *private.Server
 }
 
+// openDatabase gives the view of the config's workspace.
 func (a *app) openDatabase(ctx context.Context, c *config.Config) (db database, err error) {
 	url := c.Database
 	if url == "" {
@@ -31,6 +32,11 @@ func (a *app) openDatabase(ctx context.Context, c *config.Config) (db database, 
 		return db, errors.Join(err, db.close())
 	}
 	db.UseKeys(filepath.Join(a.dataDir, config.KeysFolder), os.Getenv)
+	view, err := db.Workspace(ctx, c.Workspace)
+	if err != nil {
+		return db, errors.Join(err, db.close())
+	}
+	db.Store = view
 	return db, nil
 }
 

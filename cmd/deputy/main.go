@@ -15,12 +15,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"deputy/cmd/internal/config"
+	"deputy/storage"
 )
 
 // app holds the flags that every command takes.
 type app struct {
 	configPath string
 	dataDir    string
+	workspace  string
+	// policyOnly is set by a command that reads a config for its permissions alone.
+	policyOnly bool
 }
 
 func main() {
@@ -46,6 +50,7 @@ func root() *cobra.Command {
 	}
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "config `FILE` (default: deputy.yaml here or in the data directory, if there is one)")
 	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", defaultDataDir(), "`DIR` for the private database and the bots' files")
+	root.PersistentFlags().StringVar(&a.workspace, "workspace", "", "`NAME` of the workspace to act on (default: the top level of the config; serve and check take all)")
 	root.AddCommand(serve, a.checkCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(),
 		a.enableCommand(), a.disableCommand(), a.pairCommand(), a.unpairCommand())
 	root.AddCommand(slices.Concat(a.secretCommands(), a.identityCommands(), a.usageCommands(), a.auditCommands(),
@@ -61,7 +66,8 @@ func defaultDataDir() string {
 	return filepath.Join(home, ".local", "share", "deputy")
 }
 
-// load reads the config. An offline one is for commands that call no platform, model or resource.
+// load reads the config, and returns the workspace that --workspace names.
+// An offline one is for commands that call no platform, model or resource.
 func (a *app) load(offline bool) (*config.Config, error) {
 	dataDir, err := filepath.Abs(a.dataDir)
 	if err != nil {
@@ -73,7 +79,11 @@ func (a *app) load(offline bool) (*config.Config, error) {
 			a.configPath = path
 		}
 	}
-	return config.Load(config.Source{Path: a.configPath, DataDir: dataDir, Offline: offline})
+	c, err := config.Load(config.Source{Path: a.configPath, DataDir: dataDir, Offline: offline, PolicyOnly: a.policyOnly})
+	if err != nil {
+		return nil, err
+	}
+	return c.In(a.workspace)
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -86,25 +96,29 @@ func (a *app) checkCommand() *cobra.Command {
 			if len(args) == 1 {
 				a.configPath = args[0]
 			}
-			c, err := a.load(false)
-			if err != nil {
-				return err
-			}
-			w, err := wire(c, nil)
+			all, err := a.wireAll(nil)
 			if err == nil {
-				err = w.unusable()
+				err = all.unusable()
 			}
 			if err != nil {
 				return err
 			}
-			printNotes(c)
-			if c.Path == "" {
-				fmt.Print("There is no config file, and the environment is fine")
-			} else {
-				fmt.Print(c.Path, " is fine")
+			for _, w := range all {
+				printNotes(w.config)
 			}
-			fmt.Printf(" (platforms: %d, models: %d, bots: %d, tools: %d, channels: %d).\n",
-				len(c.Platforms), len(c.Models), len(c.Bots), len(c.Catalog.All()), len(c.Channels))
+			for _, w := range all {
+				c := w.config
+				switch {
+				case c.Workspace != storage.DefaultWorkspace:
+					fmt.Print("The workspace ", c.Workspace, " is fine")
+				case c.Path == "":
+					fmt.Print("There is no config file, and the environment is fine")
+				default:
+					fmt.Print(c.Path, " is fine")
+				}
+				fmt.Printf(" (platforms: %d, models: %d, bots: %d, tools: %d, channels: %d).\n",
+					len(c.Platforms), len(c.Models), len(c.Bots), len(c.Catalog.All()), len(c.Channels))
+			}
 			return nil
 		},
 	}

@@ -29,7 +29,7 @@ func operate[T any](ctx context.Context, a *app, work func(o ops.Ops) (T, error)
 	h := host.New(db.Store, outline(c))
 	return storage.Get(ctx, db.Store, func(tx *storage.Tx) (T, error) {
 		if bot, err := tx.BotNamed(""); bot == nil && err == nil {
-			return result, errors.New("no gateway has served from this database yet; start one first, or name its --config and --data-dir")
+			return result, fmt.Errorf("no gateway has served the workspace %s from this database yet; start or reload one first, or name its --config and --data-dir", c.Workspace)
 		}
 		return work(ops.Ops{Tx: tx, Host: h, Actor: ops.Operator})
 	})
@@ -44,12 +44,16 @@ func (a *app) tell(ctx context.Context, work func(o ops.Ops) (string, error)) er
 	return err
 }
 
+func printJSON[T any](value T) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
 // list prints rows as JSON, or as a table of their cells.
 func list[T any](rows []T, asJSON bool, empty, header string, cells func(T) []string) error {
 	if asJSON {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(append([]T{}, rows...))
+		return printJSON(append([]T{}, rows...))
 	}
 	if len(rows) == 0 {
 		fmt.Println(empty)

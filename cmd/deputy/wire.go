@@ -26,16 +26,16 @@ import (
 	"deputy/storage"
 )
 
-// wiring is a config with the adapters that it asks for.
+// wiring is one workspace's config with the adapters that it asks for.
 type wiring struct {
 	config    *config.Config
 	platforms map[chat.Connection]config.Platform
 	setup     *host.Setup
+	// store is nil until the wiring is attached.
+	store *storage.Store
 	// broken holds the platforms that have no adapter, and why.
 	broken map[chat.Connection]error
 }
-
-const terminalConnection = chat.Connection(chat.Terminal)
 
 // outline is the part of a setup that needs no secret. Its connections have no adapters.
 func outline(c *config.Config) *host.Setup {
@@ -47,6 +47,7 @@ func outline(c *config.Config) *host.Setup {
 		Timezone:     c.Timezone,
 		Prices:       map[string]policy.Price{},
 		Retention:    c.Retention,
+		Secrets:      c.Secrets(),
 	}
 	for name, m := range c.Models {
 		if m.Price != nil {
@@ -57,21 +58,18 @@ func outline(c *config.Config) *host.Setup {
 		setup.Connections[name] = host.Connection{Pacing: p.Pacing, Bot: p.Bot}
 	}
 	for name, r := range c.Resources {
-		setup.Resources[name] = host.Resource{Timeout: r.Timeout, LocalOnly: r.LocalOnly, Trusted: r.Trusted, Digest: c.Digests[name]}
+		setup.Resources[name] = host.Resource{Timeout: r.Timeout, LocalOnly: r.LocalOnly, Trusted: r.Trusted, Digest: c.Digests[name], Credential: credentialOf(r)}
 	}
 	return setup
 }
 
 // wire builds the adapters and does no I/O. What is set as in previous, which may be nil, is kept.
 // A platform that cannot be built is left out, so that it does not stop the others.
-func wire(c *config.Config, previous *wiring) (w *wiring, err error) {
+func wire(c *config.Config, platforms map[chat.Connection]config.Platform, previous *wiring) (w *wiring, err error) {
 	if previous == nil {
 		previous = &wiring{config: &config.Config{}, setup: &host.Setup{}}
 	}
-	w = &wiring{config: c, platforms: c.Platforms, broken: map[chat.Connection]error{}, setup: outline(c)}
-	if len(w.platforms) == 0 {
-		w.platforms = map[chat.Connection]config.Platform{terminalConnection: {Type: chat.Terminal}}
-	}
+	w = &wiring{config: c, platforms: platforms, store: previous.store, broken: map[chat.Connection]error{}, setup: outline(c)}
 	for name, p := range w.platforms {
 		connection := w.setup.Connections[name]
 		if connection.Adapter, err = previous.adapter(name, p); err != nil {
@@ -88,7 +86,7 @@ func wire(c *config.Config, previous *wiring) (w *wiring, err error) {
 		}
 		w.setup.Transcriber = &host.Transcriber{Transcriber: transcriber, Local: t.Local}
 	}
-	w.setup.Models, err = previous.router(c.Models)
+	w.setup.Models, err = previous.router(c)
 	return w, err
 }
 
@@ -118,10 +116,10 @@ func newAdapter(name chat.Connection, p config.Platform) (chat.Adapter, error) {
 }
 
 // router keeps the models in use that are unchanged, with their queues and what they have learned.
-func (w *wiring) router(declared map[string]config.Model) (*route.Router, error) {
+func (w *wiring) router(c *config.Config) (*route.Router, error) {
 	var models []*route.Model
-	for name, m := range declared {
-		if reflect.DeepEqual(w.config.Models[name], m) {
+	for name, m := range c.Models {
+		if w.config.SharesModels == c.SharesModels && reflect.DeepEqual(w.config.Models[name], m) {
 			models = append(models, w.setup.Models.Get(name))
 			continue
 		}
@@ -133,7 +131,7 @@ func (w *wiring) router(declared map[string]config.Model) (*route.Router, error)
 		maskKey := sha256.Sum256([]byte("mask\x00" + m.APIKey + "\x00" + m.BaseURL))
 		models = append(models, &route.Model{
 			Model: adapter, Name: name, Local: m.Local, Vision: m.Vision, Mask: m.Mask, MaskKey: maskKey[:],
-			Window: m.ContextWindow, Fallback: m.Fallback, Concurrency: m.Concurrency, RequestsPerMinute: m.RequestsPerMinute,
+			Window: m.ContextWindow, MaxOutput: m.MaxTokens, Fallback: m.Fallback, Concurrency: m.Concurrency, RequestsPerMinute: m.RequestsPerMinute,
 		})
 	}
 	return route.New(models), nil
@@ -141,6 +139,11 @@ func (w *wiring) router(declared map[string]config.Model) (*route.Router, error)
 
 // declare stores the part of a config that lives in the database.
 func declare(ctx context.Context, store *storage.Store, c *config.Config, saved time.Time) error {
+	d := declaration(c)
+	return store.Do(ctx, func(tx *storage.Tx) error { return tx.Declare(d, saved) })
+}
+
+func declaration(c *config.Config) storage.Declaration {
 	d := storage.Declaration{
 		People:     map[string]storage.DeclaredPerson{},
 		Bots:       map[string]storage.DeclaredBot{},
@@ -163,7 +166,7 @@ func declare(ctx context.Context, store *storage.Store, c *config.Config, saved 
 			AnswerAll: ch.AnswerAll, LocalOnly: ch.LocalOnly, Language: ch.Language, Grants: ch.Grants, Budget: ch.Budget,
 		}
 	}
-	return store.Do(ctx, func(tx *storage.Tx) error { return tx.Declare(d, saved) })
+	return d
 }
 
 // unusable says what is wrong with the platforms that have no adapter.

@@ -38,7 +38,7 @@ func newStage(t *testing.T, pace chat.Pace) *stage {
 	t.Cleanup(func() { _ = store.Close() })
 	s := &stage{t: t, store: store, pace: pace, calls: make(chan string, 100)}
 	s.sender = New(host.New(store, &host.Setup{Connections: map[chat.Connection]host.Connection{"chat": {Adapter: s, Pacing: true}}}))
-	node, err := store.Join(t.Context(), map[storage.LaneKind]storage.Worker{storage.SendLane: s.sender.Work, storage.DraftLane: s.sender.Clear})
+	node, err := store.Join(t.Context(), store.Service(map[storage.LaneKind]storage.Worker{storage.SendLane: s.sender.Work, storage.DraftLane: s.sender.Clear}))
 	if err != nil {
 		t.Fatal(err)
 	}

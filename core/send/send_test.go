@@ -57,7 +57,7 @@ func TestOnlyTheRefusedPartIsSentAgain(t *testing.T) {
 		"*b": {chat.ErrMarkup}, "*c": {&chat.RateLimitedError{RetryAfter: 10 * time.Millisecond}}, "*e": {chat.ErrUndeliverable},
 	}}
 	sender := New(host.New(store, &host.Setup{Connections: map[chat.Connection]host.Connection{"slack": {Adapter: p}}}))
-	node, err := store.Join(t.Context(), map[storage.LaneKind]storage.Worker{storage.SendLane: sender.Work})
+	node, err := store.Join(t.Context(), store.Service(map[storage.LaneKind]storage.Worker{storage.SendLane: sender.Work}))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,6 +29,8 @@ func (l *loader) channels(section *node) {
 		connection, _ := address.Split()
 		platform, connected := l.config.Platforms[connection]
 		switch err := l.checkAddress(n.key); {
+		case !connected && l.held.connections[connection] != "":
+			l.fault(n.line, "the channel %s is on a platform of the workspace %s; move it there, since nothing crosses workspaces", quote(n.key), l.held.connections[connection])
 		case err != nil:
 			l.fault(n.line, "the channel %s %v", quote(n.key), err)
 		case connected || connection == chat.Connection(chat.Terminal):

@@ -22,11 +22,18 @@ type Source struct {
 	// Offline is for commands that only touch the database:
 	// an unset variable is then a fault only in `database`.
 	Offline bool
+	// PolicyOnly, with Offline, is for judging the permissions: an unset variable
+	// is then a fault only in `people`, `bots` and `channels`.
+	PolicyOnly bool
 }
 
-// Config has its defaults filled in, and every name in it refers to something that exists.
+// Config is one workspace. It has its defaults filled in, and every name in it refers to something that exists.
 // It holds secrets, so it is never logged or stored whole.
 type Config struct {
+	Workspace string
+	// SharesModels says that Models are the default workspace's, with which this one shares their limits.
+	SharesModels bool
+	others       []*Config
 	// Path and Modified describe the file, and are zero when there is none.
 	Path     string
 	Modified time.Time
@@ -115,8 +122,9 @@ type Resource struct {
 	Root       string
 	PerChannel bool
 	BaseURL    string
-	// Credential is the secret itself.
+	// Credential is the value of a variable, and Secret the name of a stored secret. At most one is set.
 	Credential string
+	Secret     string
 	Header     string
 	Proxy      string
 	Timeout    time.Duration

@@ -8,6 +8,7 @@ import (
 
 	"deputy/core/chat"
 	"deputy/policy"
+	"deputy/storage"
 )
 
 // loader fills a Config. After a fault it carries on with what it could read, to find the other faults too.
@@ -15,8 +16,11 @@ type loader struct {
 	Source
 	*report
 	config *Config
+	held   *holdings
 	// root is the file's top value, and database the one whose variables are needed even Offline.
 	root, database *node
+	// section is the top-level key that is being read.
+	section string
 	// unset counts the uses of variables that have no value.
 	unset int
 	// expanded holds the content of each variable that the file has used.
@@ -28,18 +32,40 @@ type loader struct {
 	layers map[string]*policy.Layer
 }
 
-// Load reads and checks the config. Its error is always Faults.
+// Load reads and checks the whole config, and returns its default workspace. Its error is always Faults.
 func Load(source Source) (*Config, error) {
 	if source.Getenv == nil {
 		source.Getenv = os.LookupEnv
 	}
-	l := &loader{
+	l := newLoader(source, &report{file: source.Path}, storage.DefaultWorkspace)
+	if source.Path != "" {
+		text, modified, err := readText(source.Path)
+		if err != nil {
+			return nil, Faults{{File: source.Path, Message: err.Error()}}
+		}
+		l.config.Modified = modified
+		if l.root = parse(text, l.report); l.root == nil {
+			return nil, l.err()
+		}
+	}
+	l.held = holdingsOf(l.root)
+	l.sections()
+	l.workspaces(l.root.get("workspaces"))
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	return l.config, nil
+}
+
+func newLoader(source Source, faults *report, workspace string) *loader {
+	return &loader{
 		Source:   source,
-		report:   &report{file: source.Path},
+		report:   faults,
 		root:     &node{},
 		expanded: map[string]string{},
 		layers:   map[string]*policy.Layer{},
 		config: &Config{
+			Workspace:  workspace,
 			Path:       source.Path,
 			Timezone:   time.Local,
 			DefaultBot: defaultName,
@@ -52,21 +78,6 @@ func Load(source Source) (*Config, error) {
 			Channels:   map[chat.Address]Channel{},
 		},
 	}
-	if source.Path != "" {
-		text, modified, err := readText(source.Path)
-		if err != nil {
-			return nil, Faults{{File: source.Path, Message: err.Error()}}
-		}
-		l.config.Modified = modified
-		if l.root = parse(text, l.report); l.root == nil {
-			return nil, l.err()
-		}
-	}
-	l.sections()
-	if err := l.err(); err != nil {
-		return nil, err
-	}
-	return l.config, nil
 }
 
 // sections reads each section after those that it refers to, whatever their order in the file.
@@ -89,12 +100,13 @@ func (l *loader) sections() {
 		{"channels", l.channels, nil},
 	}
 	l.database = l.root.get("database")
-	known := keys{}
+	known := keys{"workspaces": func(*node) {}}
 	for _, section := range sections {
 		known[section.key] = func(*node) {}
 	}
 	l.fields(l.root, known)
 	for _, section := range sections {
+		l.section = section.key
 		if n := l.root.get(section.key); n != nil {
 			section.read(n)
 		} else if section.absent != nil {
@@ -102,6 +114,14 @@ func (l *loader) sections() {
 		}
 	}
 	l.digests(l.root.get("resources"))
+}
+
+// needsVariables reports whether an unset variable in a value is a fault.
+func (l *loader) needsVariables(n *node) bool {
+	if l.PolicyOnly {
+		return l.section == "people" || l.section == "bots" || l.section == "channels"
+	}
+	return !l.Offline || n == l.database
 }
 
 // doubts counts the faults and the unset variables. What was read while it grew is incomplete.

@@ -41,8 +41,10 @@ func TestExample(t *testing.T) {
 		"helpdesk": {Type: chat.Telegram, Token: "2:b", Bot: "helper", Pacing: true},
 	})
 	equal(t, c.Models, map[string]config.Model{
-		"default": {API: "openai", Options: models.Options{Model: "gpt-5-mini", APIKey: "sk-1"}, Vision: true, Fallback: []string{"claude", "local"}},
-		"claude":  {API: "anthropic", Options: models.Options{Model: "claude-sonnet-5-5", APIKey: "sk-ant-1"}, Vision: true, Mask: true, RequestsPerMinute: 50},
+		"default": {API: "openai", Options: models.Options{Model: "gpt-5-mini", APIKey: "sk-1"}, Vision: true, Fallback: []string{"claude", "local"},
+			Price: &policy.Price{Input: 25e4, CachedInput: 25e3, Output: 2e6}},
+		"claude": {API: "anthropic", Options: models.Options{Model: "claude-sonnet-5-5", APIKey: "sk-ant-1"}, Vision: true, Mask: true, RequestsPerMinute: 50,
+			Price: &policy.Price{Input: 3e6, Output: 15e6}},
 		"local": {
 			API: "openai", Options: models.Options{Model: "qwen3", BaseURL: "http://localhost:11434/v1", Timeout: 10 * time.Minute},
 			Local: true, ContextWindow: 32000, Concurrency: 1,

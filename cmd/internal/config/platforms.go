@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,22 +17,29 @@ const EventsPath = "/platforms/"
 var platformTypes = []string{string(chat.Slack), string(chat.Telegram), string(chat.Discord)}
 
 func (l *loader) platforms(section *node) {
-	users := map[string]string{}
+	users := l.held.tokens
 	for _, n := range l.named(section) {
 		if n.key == "" || n.key == string(chat.Terminal) || strings.Contains(n.key, ":") {
 			l.fault(n.line, "%s cannot be a platform's name; choose one with no colon, such as telegram or support", quote(n.key))
 			continue
 		}
 		platform := l.platform(n)
-		for key, token := range map[string]string{"token": platform.Token, "bot_token": platform.BotToken, "app_token": platform.AppToken} {
+		for key, token := range platform.tokens() {
 			if user, taken := users[token]; taken && user != n.key {
 				l.fault(n.get(key).line, "%s and %s have the same %s; give each its own bot account", quote(user), quote(n.key), key)
-			} else if token != "" {
+			} else {
 				users[token] = n.key
 			}
 		}
 		l.config.Platforms[chat.Connection(n.key)] = platform
 	}
+}
+
+// tokens returns those that are set, by their keys.
+func (p Platform) tokens() map[string]string {
+	tokens := map[string]string{"token": p.Token, "bot_token": p.BotToken, "app_token": p.AppToken}
+	maps.DeleteFunc(tokens, func(_, token string) bool { return token == "" })
+	return tokens
 }
 
 // platformType returns "" after a fault.

@@ -19,7 +19,7 @@ var ownFolders = []string{channelsFolder, "postgres", KeysFolder}
 
 // channelsRoot returns the folder under which a resource keeps a folder for each channel.
 func (l *loader) channelsRoot(n *node) string {
-	root, err := filepath.Abs(filepath.Join(l.DataDir, channelsFolder, n.key))
+	root, err := filepath.Abs(filepath.Join(l.DataDir, channelsFolder, l.config.folder(), n.key))
 	if err != nil {
 		l.fault(n.line, "cannot find the data directory: %v", err)
 	}

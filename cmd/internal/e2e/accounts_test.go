@@ -1,12 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"io"
-	"log"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,23 +24,11 @@ func (r *rig) rewrite(pattern, with string) {
 func TestTwoBotsShareADMIDAndNothingElse(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, chat.Telegram, echo)
-	desk := *r
-	desk.Server = fakes[chat.Telegram]()
-	t.Cleanup(desk.Close)
+	desk, account := r.secondTelegram()
 	dm := r.DM(r.ana)
-	if same := desk.User("ana"); same.ID != r.ana.ID || desk.DM(same) != dm {
-		t.Fatalf("both accounts should know ana as %s, not %s", r.ana.ID, same.ID)
-	}
-	// Every fake has the same token, so a proxy gives this one another.
-	const otherToken = "7000000002:AASecondAccount"
-	back, _ := url.Parse(desk.URL())
-	front := httptest.NewServer(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(p *httputil.ProxyRequest) {
-		p.Out.URL.Path = strings.Replace(p.In.URL.Path, otherToken, desk.Tokens()["token"], 1)
-		p.SetURL(back)
-	}})
-	t.Cleanup(front.Close)
+	desk.DM(r.ana)
 	r.configure("bots:\n  ops: {persona: You are Ops.}\n  helper: {persona: You are Helper.}\n")
-	r.rewrite("platforms:\n", fmt.Sprintf("platforms:\n  helpdesk: {type: telegram, bot: helper, api_url: %q, token: %q, pacing: false}\n", front.URL, otherToken))
+	r.rewrite("platforms:\n", "platforms:\n  helpdesk: {bot: helper, "+account[1:]+"\n")
 	r.start().expect("helpdesk: connected as")
 
 	r.ask(r.ana, dm, "/remember the vault code is plum", "")

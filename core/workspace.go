@@ -1,0 +1,51 @@
+package core
+
+import (
+	"context"
+	"sync"
+
+	"deputy/core/approve"
+	"deputy/core/audit"
+	"deputy/core/budget"
+	"deputy/core/host"
+	"deputy/core/identity"
+	"deputy/core/run"
+	"deputy/core/send"
+	"deputy/storage"
+)
+
+// tenders are the background loops that every node runs for each workspace. Each returns when its context ends.
+var tenders = []func(context.Context, *host.Host){identity.Tend, budget.Tend, audit.Tend, approve.Tend}
+
+// workspace is one workspace's stages. They share nothing with another's but the node.
+type workspace struct {
+	host    *host.Host
+	service *storage.Service
+	// tend starts the tenders, once. stopTending waits for them to end.
+	tend, stopTending func()
+}
+
+func newWorkspace(h *host.Host) *workspace {
+	sender := send.New(h)
+	runner := run.New(h, sender)
+	ctx, stop := context.WithCancel(context.Background())
+	var tending sync.WaitGroup
+	return &workspace{
+		host: h,
+		service: h.Store.Service(map[storage.LaneKind]storage.Worker{
+			storage.RunLane:     runner.Work,
+			storage.SummaryLane: runner.Summarise,
+			storage.SendLane:    sender.Work,
+			storage.DraftLane:   sender.Clear,
+		}),
+		tend: sync.OnceFunc(func() {
+			for _, tend := range tenders {
+				tending.Go(func() { tend(ctx, h) })
+			}
+		}),
+		stopTending: func() {
+			stop()
+			tending.Wait()
+		},
+	}
+}
