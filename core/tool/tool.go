@@ -40,6 +40,10 @@ type Call struct {
 	Action string
 	Args   policy.Args
 	Scope  Scope
+	// Credential is the resource's own, for this call only. Empty means that it has none.
+	Credential string
+	// Mask is applied to whatever the call returns. A resource needs it only to cut a text, with Part.
+	Mask Mask
 }
 
 // Resource is an outside system. It is safe for concurrent use.

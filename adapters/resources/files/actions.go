@@ -86,20 +86,23 @@ func read(folder *os.Root, name string, args arguments) (any, error) {
 	if args.Offset > size {
 		return nil, refusal(fmt.Sprintf("has only %d bytes, so the offset is past its end", size))
 	}
-	// The spare bytes complete the characters at both ends.
-	data, err := io.ReadAll(io.NewSectionReader(file, args.Offset, tool.MaxResultBytes+2*utf8.UTFMax))
+	// The spare bytes complete the characters, and show the mask the secrets, at both ends.
+	margin := int64(args.mask.Margin())
+	before := min(args.Offset, margin)
+	data, err := io.ReadAll(io.NewSectionReader(file, args.Offset-before, before+tool.MaxResultBytes+2*utf8.UTFMax+margin))
 	if err != nil {
 		return nil, err
 	}
-	skip := 0
-	for args.Offset > 0 && skip < min(len(data), utf8.UTFMax-1) && !utf8.RuneStart(data[skip]) {
-		skip++
+	text, from := string(data), min(int(before), len(data))
+	for last := min(len(text), from+utf8.UTFMax-1); args.Offset > 0 && from < last && !utf8.RuneStart(text[from]); {
+		from++
 	}
-	result := page{Content: tool.Fit(string(data[skip:]), tool.MaxResultBytes), Bytes: size}
-	if !utf8.ValidString(result.Content) || strings.Contains(result.Content, "\x00") {
+	content := tool.Fit(text[from:], tool.MaxResultBytes)
+	if !utf8.ValidString(content) || strings.Contains(content, "\x00") {
 		return nil, refusal(fmt.Sprintf("is a binary file of %d bytes; only UTF-8 text can be read", size))
 	}
-	if end := args.Offset + int64(skip+len(result.Content)); end < size {
+	result := page{Content: args.mask.Part(text, from, from+len(content)), Bytes: size}
+	if end := args.Offset - before + int64(from+len(content)); end < size {
 		result.NextOffset = end
 	}
 	return result, nil

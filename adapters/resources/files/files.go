@@ -67,6 +67,7 @@ type arguments struct {
 	Path    string `json:"path"`
 	Offset  int64  `json:"offset"`
 	Content string `json:"content"`
+	mask    tool.Mask
 }
 
 // An action works on one name in an open folder. The root is the name "." in itself.
@@ -80,7 +81,7 @@ func (r *Resource) Call(ctx context.Context, call tool.Call) (json.RawMessage, e
 	if !ok {
 		return nil, tool.Errorf(tool.UnknownTool, "There is no action %q.", call.Action)
 	}
-	var args arguments
+	args := arguments{mask: call.Mask}
 	if err := call.Decode(&args); err != nil {
 		return nil, err
 	}

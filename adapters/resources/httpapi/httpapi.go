@@ -2,7 +2,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
-	"unicode"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -26,16 +24,15 @@ import (
 type Options struct {
 	// BaseURL starts every address that is called.
 	BaseURL string
-	// Credential, if set, is sent as "Authorization: Bearer Credential", or as the whole value of Header.
-	Credential, Header string
-	Proxy              string
+	// Header takes a call's credential as its whole value. Empty means "Authorization: Bearer …".
+	Header string
+	Proxy  string
 }
 
 // Resource implements tool.Resource.
 type Resource struct {
 	base   *url.URL
-	header http.Header
-	mask   mask
+	header string
 	// Transports are used without a client, so that no redirect is followed.
 	reads, changes *http.Transport
 }
@@ -45,32 +42,20 @@ var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 // New checks the options and does no I/O. Its errors repeat none of them, as any may hold a secret.
 func New(options Options) (*Resource, error) {
 	base, err := url.Parse(options.BaseURL)
-	credential := strings.TrimSpace(options.Credential)
 	switch {
 	case err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https":
 		return nil, errors.New("base_url is written https://host or https://host/path")
 	case base.User != nil || strings.ContainsAny(options.BaseURL, "?#"):
 		return nil, errors.New("base_url must have no user, password, query or fragment; a secret goes in credential")
-	case strings.ContainsFunc(credential, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }):
-		return nil, errors.New("credential must be one line of printable text")
 	case options.Header != "" && !headerName.MatchString(options.Header):
 		return nil, errors.New("header is the name of a header, such as X-Api-Key")
-	case options.Header != "" && credential == "":
-		return nil, errors.New("header is set, but there is no credential to send in it")
 	}
 	client, err := egress.Client(options.Proxy)
 	if err != nil {
 		return nil, err
 	}
-	r := &Resource{base: base, mask: newMask(credential), reads: client.Transport.(*http.Transport)}
+	r := &Resource{base: base, header: options.Header, reads: client.Transport.(*http.Transport)}
 	r.changes = sendOnce(r.reads)
-	r.header = http.Header{"Accept": {"application/json, */*;q=0.8"}, "User-Agent": {"deputy"}}
-	if credential != "" {
-		if options.Header == "" {
-			credential = "Bearer " + credential
-		}
-		r.header.Set(cmp.Or(options.Header, "Authorization"), credential)
-	}
 	return r, nil
 }
 
@@ -129,12 +114,11 @@ func (r *Resource) Call(ctx context.Context, call tool.Call) (json.RawMessage, e
 	switch {
 	case err == nil:
 		defer response.Body.Close()
-		return r.answer(response, change)
+		return answer(response, change, call.Mask)
 	case !connected.Load():
-		return nil, tool.Errorf(tool.Unavailable, "The API could not be reached, and nothing was sent: %s", r.brief(err.Error()))
+		return nil, tool.Errorf(tool.Unavailable, "The API could not be reached, and nothing was sent: %s", brief(err.Error(), call.Mask))
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("the API did not answer: %w", ctx.Err())
 	}
-	// The cause is not wrapped: it can quote the server, and so the credential.
-	return nil, fmt.Errorf("the API did not answer: %s", r.brief(err.Error()))
+	return nil, fmt.Errorf("the API did not answer: %s", brief(err.Error(), call.Mask))
 }

@@ -4,11 +4,8 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"html"
 	"io"
 	"log"
 	"net/http"
@@ -63,7 +60,7 @@ func call(ctx context.Context, t *testing.T, r *Resource, action, arguments stri
 	}
 	args, failure := catalog.Get("api." + action).Parse(arguments)
 	if failure == nil {
-		data, err := r.Call(ctx, tool.Call{Action: action, Args: args})
+		data, err := r.Call(ctx, tool.Call{Action: action, Args: args, Credential: secret, Mask: tool.NewMask(secret)})
 		if err == nil {
 			return string(data)
 		}
@@ -84,7 +81,7 @@ func (a api) want(action, arguments, want string) string {
 }
 
 func TestRequests(t *testing.T) {
-	a := serve(t, Options{Credential: secret}, func(w http.ResponseWriter, r *http.Request) {
+	a := serve(t, Options{}, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+secret {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
@@ -102,7 +99,7 @@ func TestRequests(t *testing.T) {
 	host := a.server.Listener.Addr().String()
 	a.want("get", `{"path":"//`+host+`/a"}`, "GET /v1/"+host+"/a ")
 
-	keyed := serve(t, Options{Credential: secret, Header: "x-api-key"}, func(w http.ResponseWriter, r *http.Request) {
+	keyed := serve(t, Options{Header: "x-api-key"}, func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"ok": %t}`, r.Header.Get("X-Api-Key") == secret && r.Header.Get("Authorization") == "")
 	})
 	keyed.want("get", `{"path":"/"}`, `{"status":200,"body":{"ok":true}}`)
@@ -157,9 +154,9 @@ func TestBodiesAreCapped(t *testing.T) {
 	}
 }
 
-func TestTheCredentialIsMasked(t *testing.T) {
+func TestNoCutSplitsASecret(t *testing.T) {
 	var echo atomic.Value
-	a := serve(t, Options{Credential: "Token " + secret, Header: "Authorization"}, func(w http.ResponseWriter, r *http.Request) {
+	a := serve(t, Options{}, func(w http.ResponseWriter, r *http.Request) {
 		text := echo.Load().(string)
 		switch r.URL.Path {
 		case "/v1/error":
@@ -168,31 +165,22 @@ func TestTheCredentialIsMasked(t *testing.T) {
 			w.Header().Set("Location", text)
 			return
 		case "/v1/edge":
-			fmt.Fprint(w, strings.Repeat("-", tool.MaxResultBytes-30))
+			fmt.Fprint(w, strings.Repeat("-", tool.MaxResultBytes-15))
 		}
 		fmt.Fprint(w, text)
 	})
-	for _, form := range []string{
-		secret, url.QueryEscape(secret), url.PathEscape(secret), url.QueryEscape(url.QueryEscape(secret)), html.EscapeString(secret),
-		strings.NewReplacer("/", `\/`, "+", `\u002B`, "&", "&#38;").Replace(secret), hex.EncodeToString([]byte(secret)),
-		base64.StdEncoding.EncodeToString([]byte(secret)), base64.URLEncoding.EncodeToString([]byte("x" + secret)),
-		base64.StdEncoding.EncodeToString([]byte("xy" + secret + "z")),
-	} {
+	for _, form := range []string{secret, url.QueryEscape(secret)} {
 		echo.Store(form)
 		for _, path := range []string{"body", "error", "header", "edge"} {
-			if got := a.want("get", `{"path":"`+path+`"}`, masked); strings.Contains(got, form[4:12]) {
+			if got := a.want("get", `{"path":"`+path+`"}`, tool.Masked); strings.Contains(got, form[4:12]) {
 				t.Errorf("%s shows %s", path, form)
 			}
 		}
 	}
-	basic := newMask("Basic " + base64.StdEncoding.EncodeToString([]byte("ana:hunter22")))
-	if got := basic.start("ana typed hunter22", 100); got != "ana typed "+masked {
-		t.Error(got)
-	}
 }
 
 func TestAChangeIsSentOnceAndThenUncertain(t *testing.T) {
-	a := serve(t, Options{Credential: secret}, func(w http.ResponseWriter, r *http.Request) {
+	a := serve(t, Options{}, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/v1/drop":
 			panic(http.ErrAbortHandler)
@@ -215,7 +203,7 @@ func TestAChangeIsSentOnceAndThenUncertain(t *testing.T) {
 	}
 	a.want("post", `{"path":"half"}`, `{"status":200,"note":"The request was accepted, but the answer's body broke off."}`)
 	a.want("get", `{"path":"half"}`, "not definite")
-	a.want("post", `{"path":"garbage"}`, masked)
+	a.want("post", `{"path":"garbage"}`, tool.Masked)
 }
 
 func TestStoppingAfterSendingIsNotDefinite(t *testing.T) {
@@ -249,10 +237,18 @@ func TestBadOptions(t *testing.T) {
 	const base = "https://api.invalid"
 	for _, options := range []Options{
 		{}, {BaseURL: "api.invalid"}, {BaseURL: "ftp://api.invalid"}, {BaseURL: "https://a:hunter2@api.invalid"}, {BaseURL: base + "?key=hunter2"},
-		{BaseURL: base, Credential: "hunter2\nx"}, {BaseURL: base, Credential: "x", Header: "Key: hunter2"}, {BaseURL: base, Header: "Key"}, {BaseURL: base, Proxy: "hunter2"},
+		{BaseURL: base, Header: "Key: hunter2"}, {BaseURL: base, Proxy: "hunter2"},
 	} {
 		if _, err := New(options); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: %v", options, err)
 		}
+	}
+}
+
+func TestACredentialOfSeveralLinesIsNotSent(t *testing.T) {
+	a := serve(t, Options{}, func(http.ResponseWriter, *http.Request) {})
+	_, err := a.Call(t.Context(), tool.Call{Action: "get", Args: policy.Args{"path": tool.Encode("a")}, Credential: "hunter2\nx"})
+	if failure, ok := errors.AsType[*tool.Error](err); !ok || !strings.Contains(failure.Message, "one line") || a.requests.Load() != 0 {
+		t.Error(err)
 	}
 }

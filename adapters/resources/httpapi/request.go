@@ -57,7 +57,16 @@ func (r *Resource) request(ctx context.Context, call tool.Call) (*http.Request, 
 	if err != nil {
 		return nil, tool.Errorf(tool.InvalidArguments, "The path and query do not make a valid URL.")
 	}
-	request.Header = r.header.Clone()
+	request.Header = http.Header{"Accept": {"application/json, */*;q=0.8"}, "User-Agent": {"deputy"}}
+	switch credential := strings.TrimSpace(call.Credential); {
+	case strings.ContainsFunc(credential, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }):
+		return nil, tool.Errorf(tool.Unavailable, "Nothing was sent: the credential is not one line of printable text. An operator must set it again.")
+	case credential == "":
+	case r.header == "":
+		request.Header.Set("Authorization", "Bearer "+credential)
+	default:
+		request.Header.Set(r.header, credential)
+	}
 	if json.Valid(body) {
 		request.Header.Set("Content-Type", "application/json")
 	} else if len(body) > 0 {

@@ -35,13 +35,13 @@ var codes = map[int]tool.Code{
 	http.StatusGatewayTimeout:        tool.Unavailable,
 }
 
-func (r *Resource) answer(response *http.Response, change bool) (json.RawMessage, error) {
+func answer(response *http.Response, change bool, mask tool.Mask) (json.RawMessage, error) {
 	status := response.StatusCode
 	if status < http.StatusOK {
 		// After 101 the body is a raw connection, which no deadline would end.
 		return nil, fmt.Errorf("the API answered HTTP %d, which is not a final answer", status)
 	}
-	text, note, err := r.readBody(response.Body)
+	text, note, err := readBody(response.Body, mask)
 	if status >= http.StatusBadRequest {
 		message := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status)))
 		if start := tool.Fit(strings.TrimSpace(text), briefBytes); start != "" {
@@ -55,11 +55,11 @@ func (r *Resource) answer(response *http.Response, change bool) (json.RawMessage
 	}
 	if err != nil {
 		if !change {
-			return nil, fmt.Errorf("the API's answer broke off: %s", r.brief(err.Error()))
+			return nil, fmt.Errorf("the API's answer broke off: %s", brief(err.Error(), mask))
 		}
 		note = "The request was accepted, but the answer's body broke off."
 	}
-	out := result{Status: status, Location: r.brief(response.Header.Get("Location")), Link: r.brief(response.Header.Get("Link"))}
+	out := result{Status: status, Location: brief(response.Header.Get("Location"), mask), Link: brief(response.Header.Get("Link"), mask)}
 	switch {
 	case note == "" && len(text) <= tool.MaxResultBytes && json.Valid([]byte(text)) && !strings.Contains(text, `\u0000`):
 		out.Body = json.RawMessage(text)
@@ -80,8 +80,8 @@ const noteCut = "The body is cut off at about 4 MB."
 
 // readBody returns the masked start of a body as valid text, with a note if that is not all of it.
 // After an error it returns no text, which might end in half a credential.
-func (r *Resource) readBody(body io.Reader) (text, note string, err error) {
-	data, err := io.ReadAll(io.LimitReader(body, int64(tool.MaxResultBytes+1+r.mask.longest)))
+func readBody(body io.Reader, mask tool.Mask) (text, note string, err error) {
+	data, err := io.ReadAll(io.LimitReader(body, int64(tool.MaxResultBytes+1+mask.Margin())))
 	if err != nil {
 		return "", "", err
 	}
@@ -91,8 +91,10 @@ func (r *Resource) readBody(body io.Reader) (text, note string, err error) {
 	if len(text) > tool.MaxResultBytes {
 		note = noteCut
 	}
-	return r.mask.start(text, tool.MaxResultBytes), note, nil
+	return strings.ToValidUTF8(mask.Part(text, 0, tool.MaxResultBytes), "\uFFFD"), note, nil
 }
 
 // brief is the masked start of a text that the server may have chosen.
-func (r *Resource) brief(text string) string { return r.mask.start(text, briefBytes) }
+func brief(text string, mask tool.Mask) string {
+	return strings.ToValidUTF8(mask.Part(text, 0, briefBytes), "\uFFFD")
+}

@@ -17,14 +17,10 @@ func openFiles(r Resource) (tool.Resource, error) {
 	return files.New(files.Options{Root: r.Root, PerChannel: r.PerChannel}), nil
 }
 
-// openHTTP manages without an address or a credential, since grants are checked against the
+// openHTTP manages without an address, since grants are checked against the
 // resource's tools even after a fault or Offline. No host has a name under .invalid.
 func openHTTP(r Resource) (tool.Resource, error) {
-	options := httpapi.Options{BaseURL: cmp.Or(r.BaseURL, "https://unset.invalid"), Proxy: r.Proxy}
-	if r.Credential != "" {
-		options.Credential, options.Header = r.Credential, r.Header
-	}
-	return httpapi.New(options)
+	return httpapi.New(httpapi.Options{BaseURL: cmp.Or(r.BaseURL, "https://unset.invalid"), Header: r.Header, Proxy: r.Proxy})
 }
 
 func (l *loader) catalog(opened map[string]tool.Resource) {

@@ -78,21 +78,13 @@ func readFiles(l *loader, n *node, r *Resource, known keys) {
 	}
 }
 
-var loneVariable = regexp.MustCompile(`^\$\{\w+\}$`)
-
 func readHTTP(l *loader, n *node, r *Resource, known keys) {
 	known["base_url"] = secret(l, &r.BaseURL, webURL)
 	known["header"] = value(l, &r.Header, filled)
 	known["proxy"] = secret(l, &r.Proxy, proxyURL)
-	known["credential"] = func(n *node) {
-		if !loneVariable.MatchString(n.text) {
-			l.fault(n.line, "credential should name a variable and nothing else; write credential: ${NAME}, and put the secret in that variable")
-			return
-		}
-		secret(l, &r.Credential, filled)(n)
-	}
+	known["credential"] = l.credential(r)
 	l.fields(n, known, "base_url")
 	if header := n.get("header"); header != nil && n.get("credential") == nil {
-		l.fault(header.line, "header says where the credential goes, but there is none; add credential: ${NAME}")
+		l.fault(header.line, "header says where the credential goes, but there is none; add credential: NAME")
 	}
 }

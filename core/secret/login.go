@@ -1,0 +1,141 @@
+package secret
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"golang.org/x/oauth2"
+
+	"deputy/core/tool"
+)
+
+// Client is an application as it is registered with an OAuth2 provider.
+type Client struct {
+	ID     string `json:"id"`
+	Secret string `json:"secret"`
+	// Basic sends ID and Secret in the Authorization header, and not in the form.
+	Basic    bool   `json:"basic"`
+	TokenURL string `json:"token_url"`
+	// DeviceURL chooses the device flow. Without it, AuthURL and RedirectURL serve a code flow with PKCE.
+	DeviceURL   string   `json:"device_url"`
+	AuthURL     string   `json:"auth_url"`
+	RedirectURL string   `json:"redirect_url"`
+	Scopes      []string `json:"scopes"`
+	// Params are added to the request for consent.
+	Params map[string]string `json:"params"`
+}
+
+func (c Client) config() *oauth2.Config {
+	// Left to find the style out, the library would send every refused request twice.
+	style := oauth2.AuthStyleInParams
+	if c.Basic {
+		style = oauth2.AuthStyleInHeader
+	}
+	return &oauth2.Config{
+		ClientID: c.ID, ClientSecret: c.Secret, RedirectURL: c.RedirectURL, Scopes: c.Scopes,
+		Endpoint: oauth2.Endpoint{AuthURL: c.AuthURL, DeviceAuthURL: c.DeviceURL, TokenURL: c.TokenURL, AuthStyle: style},
+	}
+}
+
+func (c Client) options() (options []oauth2.AuthCodeOption) {
+	for name, value := range c.Params {
+		options = append(options, oauth2.SetAuthURLParam(name, value))
+	}
+	return options
+}
+
+// Check finds what is missing or unsafe, without I/O.
+func (c Client) Check() error {
+	consentURL := cmp.Or(c.DeviceURL, c.AuthURL)
+	if c.ID == "" || c.TokenURL == "" || consentURL == "" {
+		return errors.New("a login needs --client-id, --token-url, and --device-url or --auth-url")
+	}
+	for _, text := range []string{c.TokenURL, consentURL} {
+		address, err := url.Parse(text)
+		if err != nil || address.Host == "" || address.User != nil {
+			return errors.New("the provider's addresses are written https://host/path")
+		}
+		ip, _ := netip.ParseAddr(address.Hostname())
+		if local := ip.IsLoopback() || address.Hostname() == "localhost"; address.Scheme != "https" && (address.Scheme != "http" || !local) {
+			return errors.New("the provider's addresses must start with https://, unless they are on this machine")
+		}
+	}
+	return nil
+}
+
+// Consent is how a login reaches a person whose browser may be on another machine.
+type Consent interface {
+	// EnterCode asks them to open an address and enter a code there. It does not wait.
+	EnterCode(address, code string)
+	// Visit asks them to open an address, and returns the one that their browser was sent on to.
+	Visit(ctx context.Context, address string) (string, error)
+}
+
+// ClientOf returns the client of an earlier login.
+func (v Vault) ClientOf(ctx context.Context, name string) (Client, error) {
+	secrets, err := unsealAll(ctx, v.Store)
+	if s := secrets[name]; s != nil {
+		return s.login.Client, s.err
+	}
+	return Client{}, err
+}
+
+// Login obtains consent and stores the tokens. It reports whether they will expire with no way to refresh them.
+func (v Vault) Login(ctx context.Context, name string, client Client, transport http.RoundTripper, person Consent) (fleeting bool, err error) {
+	if err := cmp.Or(v.Ready(ctx, name), client.Check()); err != nil {
+		return false, err
+	}
+	flow := client.byRedirect
+	if client.DeviceURL != "" {
+		flow = client.byDevice
+	}
+	token, err := flow(through(ctx, transport), person)
+	if err != nil {
+		return false, fmt.Errorf("the login failed: %w", explain(err, client.Secret))
+	}
+	return token.RefreshToken == "" && !token.Expiry.IsZero(), v.put(ctx, name, OAuth2, tool.Encode(loginOf(client, token)), "logged in")
+}
+
+func (c Client) byDevice(ctx context.Context, person Consent) (*oauth2.Token, error) {
+	options := c.options()
+	if c.Secret != "" { // RFC 8628 has a client authenticate here too, which the library leaves out.
+		options = append(options, oauth2.SetAuthURLParam("client_secret", c.Secret))
+	}
+	device, err := c.config().DeviceAuth(ctx, options...)
+	if err != nil {
+		return nil, err
+	}
+	if device.DeviceCode == "" {
+		return nil, errors.New("the provider gave no device code; check --device-url, and that the client may use the device flow")
+	}
+	person.EnterCode(device.VerificationURI, device.UserCode)
+	token, err := c.config().DeviceAccessToken(ctx, device)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, errors.New("the code expired or the provider did not answer; run the command again")
+	}
+	return token, err
+}
+
+func (c Client) byRedirect(ctx context.Context, person Consent) (*oauth2.Token, error) {
+	state, verifier := rand.Text(), oauth2.GenerateVerifier()
+	pasted, err := person.Visit(ctx, c.config().AuthCodeURL(state, append(c.options(), oauth2.S256ChallengeOption(verifier))...))
+	if err != nil {
+		return nil, err
+	}
+	address, err := url.Parse(strings.TrimSpace(pasted))
+	if err != nil || address.Query().Get("state") != state {
+		return nil, errors.New("that is not the address that this login led to; run the command again, and paste all of the browser's address")
+	}
+	answer := address.Query()
+	if answer.Get("code") == "" {
+		return nil, fmt.Errorf("the provider gave no consent: %q %q", answer.Get("error"), answer.Get("error_description"))
+	}
+	return c.config().Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(verifier))
+}
