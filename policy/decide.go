@@ -97,6 +97,16 @@ func (c Chain) Rulings(tool Tool, args Args) []Ruling {
 	return rulings
 }
 
+// Strictest returns the index of the ruling that decides: the first with the strictest mode.
+func Strictest(rulings []Ruling) (first int) {
+	for i, ruling := range rulings {
+		if ruling.Mode.strictness() > rulings[first].Mode.strictness() {
+			first = i
+		}
+	}
+	return first
+}
+
 // decideIn asks one layer. Only bots' layers take a mode from the effect and vouch for a call after
 // outside content. Each of them must vouch, or else a further layer could widen what is automatic.
 func (c Chain) decideIn(i int, call *call, terms *terms) Decision {

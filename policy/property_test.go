@@ -110,9 +110,8 @@ func TestAChildNeverExceedsItsParent(t *testing.T) {
 func TestTheStrictestRulingIsTheDecision(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tool, a, c := sample(t), call(t), link(layers(t)...)
-		ruling := slices.MaxFunc(c.Rulings(tool, a), func(a, b policy.Ruling) int {
-			return strictness(policy.Decision{Mode: a.Mode}) - strictness(policy.Decision{Mode: b.Mode})
-		})
+		rulings := c.Rulings(tool, a)
+		ruling := rulings[policy.Strictest(rulings)]
 		if d := c.Decide(tool, a); d.Mode != ruling.Mode || ruling.Rule != nil && d.Rule != ruling.Rule.ID {
 			t.Fatal(d, ruling)
 		}
