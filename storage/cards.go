@@ -3,6 +3,7 @@ package storage
 import (
 	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
 
 	"gorm.io/gorm/clause"
@@ -13,7 +14,7 @@ import (
 // CardKind says what a card asks.
 type CardKind string
 
-// An ApprovalCard asks whether a call may run, and a ToolsCard which tools a channel should have.
+// An ApprovalCard asks whether calls may run, and a ToolsCard which tools a channel should have.
 const (
 	ApprovalCard CardKind = "approval"
 	ToolsCard    CardKind = "tools"
@@ -33,6 +34,8 @@ const (
 	CardReplaced   CardState = "replaced"
 	// CardVoid means that the card could be shown to nobody.
 	CardVoid CardState = "void"
+	// CardOutdated means that one of its tools changed while it was open.
+	CardOutdated CardState = "outdated"
 )
 
 // Choice is what a button means.
@@ -46,13 +49,27 @@ type Card struct {
 	// ChannelID is the channel that the question is about, wherever it is shown.
 	ChannelID ChannelID
 	RunID     RunID
-	CallID    int64
 	State     CardState
+	// Tools holds the tools of the card's calls, by name.
+	Tools map[string]Pin `gorm:"serializer:json"`
 	// View is the card as it was asked, with no mentions, status or buttons.
-	View           chat.Card `gorm:"serializer:json"`
+	View chat.Card `gorm:"serializer:json"`
+	// Lasting counts the first fields of View, which stay when the card has closed.
+	Lasting int
+	// Approvals is how many different people must approve.
+	Approvals      int
 	NoSelfApproval bool
 	DecidedBy      string
-	ExpiresAt      time.Time
+	// Note is the reason for a denial, or a sentence on what else an approval allowed.
+	Note string
+	// DueAt is the time of the next reminder, or else ExpiresAt.
+	CreatedAt, DueAt, ExpiresAt time.Time
+}
+
+// Pin is what a tool was when a card asked about it.
+type Pin struct {
+	Fingerprint string `json:"fingerprint"`
+	Private     bool   `json:"private,omitempty"`
 }
 
 // Button ties an unguessable id to a choice on a card.
@@ -72,7 +89,7 @@ type Vote struct {
 }
 
 // AddCard stores an open card with a button for each choice, and sets its ID.
-// The run's lane, if there is one, is woken when the card expires.
+// The run's lane, if there is one, is woken when the card is due.
 func (tx *Tx) AddCard(card *Card, lane LaneID, choices ...Choice) error {
 	card.WorkspaceID, card.State = tx.store.workspace, CardOpen
 	if err := tx.write().Create(card).Error; err != nil {
@@ -82,9 +99,15 @@ func (tx *Tx) AddCard(card *Card, lane LaneID, choices ...Choice) error {
 		tx.exec(`INSERT INTO buttons VALUES ($1, $2, $3)`, rand.Text(), card.ID, choice)
 	}
 	if lane != "" {
-		tx.wakeAt(lane, card.ExpiresAt)
+		tx.wakeAt(lane, card.DueAt)
 	}
 	return nil
+}
+
+// PostponeCard sets when a card is next due, and has its run's lane woken then.
+func (tx *Tx) PostponeCard(id CardID, lane LaneID, due time.Time) {
+	tx.exec(`UPDATE cards SET due_at = $2 WHERE id = $1`, id, due)
+	tx.wakeAt(lane, due)
 }
 
 // Buttons returns the id of each of a card's buttons.
@@ -101,7 +124,7 @@ func (tx *Tx) Buttons(card CardID) (map[Choice]string, error) {
 // Button returns a button, or nil if the id is not one.
 func (tx *Tx) Button(id string) (*Button, error) {
 	button := &Button{}
-	err := tx.read().Take(button, "id = ?", Clean(id)).Error
+	err := tx.read().Take(button, "id = ? AND EXISTS (SELECT FROM cards WHERE cards.id = card_id AND workspace_id = ?)", Clean(id), tx.store.workspace).Error
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil
 	}
@@ -114,20 +137,22 @@ func (tx *Tx) Card(id CardID) (*Card, error) {
 	return card, tx.read().Take(card, "id = ? AND workspace_id = ?", id, tx.store.workspace).Error
 }
 
-// CardOf returns the card of a call, or nil.
-func (tx *Tx) CardOf(call int64) (*Card, error) {
-	card := &Card{}
-	err := tx.read().Take(card, "call_id = ? AND call_id <> 0", call).Error
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
-	}
-	return card, err
+// PutOnCard makes a call one of those that a card asks about.
+func (tx *Tx) PutOnCard(call *Call, card CardID) {
+	call.CardID = card
+	tx.exec(`UPDATE calls SET card_id = $2 WHERE id = $1`, call.ID, card)
 }
 
-// MoveCard changes a card's state, and reports false if it is no longer in the state that the caller saw.
+// CallsOn lists the calls that a card asks about, in order.
+func (tx *Tx) CallsOn(card *Card) (calls []*Call, err error) {
+	err = tx.read().Where("run_id = ? AND card_id = ?", card.RunID, card.ID).Order("id").Find(&calls).Error
+	return calls, err
+}
+
+// MoveCard changes a card's state, stores its Note, and reports false if it is no longer in the state that the caller saw.
 // This is what decides a card once, however many click.
 func (tx *Tx) MoveCard(card *Card, to CardState, by string) (bool, error) {
-	moved := tx.write().Exec(`UPDATE cards SET state = ?, decided_by = ? WHERE id = ? AND state = ?`, to, by, card.ID, card.State)
+	moved := tx.write().Exec(`UPDATE cards SET state = ?, decided_by = ?, note = ? WHERE id = ? AND state = ?`, to, by, card.Note, card.ID, card.State)
 	if moved.RowsAffected == 0 {
 		return false, moved.Error
 	}
@@ -140,18 +165,36 @@ func (tx *Tx) AddVote(vote Vote) error {
 	return tx.write().Clauses(clause.OnConflict{DoNothing: true}).Create(&vote).Error
 }
 
+// Votes lists a card's votes for a choice, oldest first.
+func (tx *Tx) Votes(card CardID, choice Choice) (votes []Vote, err error) {
+	err = tx.read().Where("card_id = ? AND choice = ?", card, choice).Order("created_at").Find(&votes).Error
+	return votes, err
+}
+
+// NamesApprover reports whether a person decides the seat's cards in their own right.
+func (s *Seat) NamesApprover(p *Person) bool {
+	if s.Approvers == nil {
+		return p.Known && (p.Admin || p.ID == s.Bot.HolderID)
+	}
+	return p.Known && slices.Contains(s.Approvers.People, p.ID)
+}
+
+// MayApprove reports whether someone who has decided a card might still do so. It takes membership of a group on trust.
+func (s *Seat) MayApprove(p *Person) bool {
+	return s.NamesApprover(p) || p.Standing != Blocked && s.Approvers != nil && (s.Approvers.Everyone || len(s.Approvers.Groups) > 0)
+}
+
 // CardFilter picks cards. Channel is required, and any other zero field matches all.
 type CardFilter struct {
 	Channel      ChannelID
 	Conversation ConversationID
 	Requester    PersonID
-	Tool         string
 	Limit        int
 }
 
 // OpenCards lists a channel's approval cards that are still open, newest first.
 func (tx *Tx) OpenCards(filter CardFilter) (cards []*Card, err error) {
-	query := tx.read().Joins("JOIN runs ON runs.id = cards.run_id JOIN calls ON calls.id = cards.call_id").
+	query := tx.read().Joins("JOIN runs ON runs.id = cards.run_id").
 		Where("cards.channel_id = ? AND cards.state = 'open'", filter.Channel).Order("cards.id DESC")
 	if filter.Conversation != "" {
 		query = query.Where("conversation_id = ?", filter.Conversation)
@@ -159,14 +202,33 @@ func (tx *Tx) OpenCards(filter CardFilter) (cards []*Card, err error) {
 	if filter.Requester != 0 {
 		query = query.Where("requester_id = ?", filter.Requester)
 	}
-	if filter.Tool != "" {
-		query = query.Where("tool = ?", filter.Tool)
-	}
 	if filter.Limit > 0 {
 		query = query.Limit(filter.Limit)
 	}
 	err = query.Find(&cards).Error
 	return cards, err
+}
+
+// OpenPins lists all open approval cards, with only their ID and Tools.
+func (tx *Tx) OpenPins() (cards []*Card, err error) {
+	err = tx.read().Select("id", "tools").Where("workspace_id = ? AND state = 'open' AND kind = ?", tx.store.workspace, ApprovalCard).Find(&cards).Error
+	return cards, err
+}
+
+// CardPost is a message that shows a card. MessageID is empty until it has been sent.
+type CardPost struct {
+	CardID CardID
+	// ChannelID is the card's own.
+	ChannelID         ChannelID
+	Thread, MessageID string
+}
+
+// OpenCardsAt lists the messages at an address that show open approval cards.
+func (tx *Tx) OpenCardsAt(address chat.Address) (posts []CardPost, err error) {
+	err = tx.read().Raw(`SELECT card_id, channel_id, thread, message_id FROM outbox JOIN cards ON cards.id = card_id
+		WHERE address = ? AND card_id <> 0 AND replaces = 0 AND outbox.state <> 'failed' AND workspace_id = ? AND cards.state = 'open' AND kind = ?`,
+		address, tx.store.workspace, ApprovalCard).Scan(&posts).Error
+	return posts, err
 }
 
 // ChannelsWithCards lists the channels that have open cards.

@@ -31,6 +31,7 @@ func (l *listener) translate(batch []chat.Message, m *message, change chat.Chang
 	named := m.Mentions
 	if m.RepliesTo != nil {
 		named, out.Quote = append(slices.Clip(named), m.RepliesTo.Author), new(l.directory.read(m.RepliesTo))
+		out.RepliesTo = m.RepliesTo.ID
 	}
 	for _, u := range named {
 		if u.ID == self {

@@ -65,6 +65,7 @@ func (m *message) translate(self user) (chat.Message, bool) {
 		Mentions:    said.mentions,
 		Forwarded:   m.Forwarded != nil,
 		Quote:       m.quote(self),
+		RepliesTo:   m.repliedID(),
 		Attachments: attachments,
 		Album:       m.Album,
 	}, true
@@ -127,6 +128,13 @@ func (m *message) replied() *message {
 		return nil
 	}
 	return m.ReplyTo
+}
+
+func (m *message) repliedID() string {
+	if replied := m.replied(); replied != nil {
+		return decimal(replied.ID)
+	}
+	return ""
 }
 
 // speech is a message's text and whom it calls on.

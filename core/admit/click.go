@@ -13,8 +13,7 @@ import (
 
 // Click commits a press on a button.
 func (in *Inbox) Click(ctx context.Context, c chat.Click) (string, error) {
-	click := approve.Click{Account: in.platform.Account(c.From.ID), Name: name(c.From.Name), MessageID: c.MessageID,
-		At: storage.Target{Address: in.connection.Address(c.Place.Channel), Thread: c.Place.Thread}}
+	click := approve.Click{Decider: in.decider(c.From, c.Place), MessageID: c.MessageID}
 	card, err := storage.Get(ctx, in.host.Store, func(tx *storage.Tx) (card *storage.Card, err error) {
 		person, err := tx.Person(click.Account)
 		if err != nil {

@@ -13,7 +13,10 @@ import (
 	"deputy/storage"
 )
 
-func (in *Inbox) isCommand(m chat.Message) bool { return m.Change == "" && in.readsAsCommand(m) }
+// isCommand also holds for a reply that may turn out to deny a card.
+func (in *Inbox) isCommand(m chat.Message) bool {
+	return m.Change == "" && (in.readsAsCommand(m) || repliesNo(m))
+}
 
 func (in *Inbox) readsAsCommand(m chat.Message) bool {
 	if m.From.Bot || m.Forwarded || len(m.Text) > MaxMessageBytes {
@@ -23,13 +26,25 @@ func (in *Inbox) readsAsCommand(m chat.Message) bool {
 	return ok && (m.Addressed || strings.HasPrefix(m.Text, "/"))
 }
 
-// command runs a command. If that fails, nothing of it stays, and a second transaction says why.
-func (in *Inbox) command(ctx context.Context, m chat.Message) error {
-	name, arguments, _ := command.Parse(in.platform, storage.Clean(m.Text))
-	if name == command.Claim {
+func (in *Inbox) command(ctx context.Context, m chat.Message) (err error) {
+	name, arguments, ok := command.Parse(in.platform, storage.Clean(m.Text))
+	call := command.Call{Name: name, Arguments: arguments}
+	switch {
+	case !ok:
+		return in.reply(ctx, m)
+	case name == command.Claim:
 		m.Text = "/" + name // The code is not stored.
+	case name == command.Deny:
+		if call.Docket, err = in.docket(ctx, m); err != nil {
+			return err
+		}
 	}
-	failure := in.alone(ctx, m, func(a *arrival) error { return in.runCommand(a, name, arguments) })
+	return in.obey(ctx, m, call)
+}
+
+// obey runs a command. If that fails, nothing of it stays, and a second transaction says why.
+func (in *Inbox) obey(ctx context.Context, m chat.Message, call command.Call) error {
+	failure := in.alone(ctx, m, func(a *arrival) error { return in.runCommand(a, call) })
 	if failure == nil {
 		return nil
 	}
@@ -43,7 +58,7 @@ func (in *Inbox) command(ctx context.Context, m chat.Message) error {
 	})
 }
 
-func (in *Inbox) runCommand(a *arrival, name, arguments string) error {
+func (in *Inbox) runCommand(a *arrival, call command.Call) error {
 	if !a.Addressed {
 		// Without a mention, a command is for the bot only where any other message would be.
 		_, meant, err := a.listen()
@@ -54,12 +69,12 @@ func (in *Inbox) runCommand(a *arrival, name, arguments string) error {
 			return in.message(a)
 		}
 	}
-	if name == command.Claim {
-		if done, err := in.claim(a, arguments); done || err != nil {
+	if call.Name == command.Claim {
+		if done, err := in.claim(a, call.Arguments); done || err != nil {
 			return err
 		}
 	}
-	if admin := a.person != nil && a.person.Admin; !a.admitted() && (!admin || !command.ForAdmins(name)) {
+	if admin := a.person != nil && a.person.Admin; !a.admitted() && call.Docket.Empty() && (!admin || !command.ForAdmins(call.Name)) {
 		return in.message(a)
 	}
 	if err := a.enrol(); err != nil {
@@ -69,11 +84,9 @@ func (in *Inbox) runCommand(a *arrival, name, arguments string) error {
 	if fresh, err := a.tx.AddMessage(message); !fresh {
 		return err
 	}
-	answer, err := command.Call{
-		Ops:  ops.Ops{Tx: a.tx, Host: in.host, Actor: a.person, Lang: a.lang},
-		Name: name, Arguments: arguments, Platform: in.platform, Mentions: a.Mentions,
-		Message: message, Here: a.here, Channel: a.channel, Seat: a.seat,
-	}.Run()
+	call.Ops, call.Platform, call.Mentions = ops.Ops{Tx: a.tx, Host: in.host, Actor: a.person, Lang: a.lang}, in.platform, a.Mentions
+	call.Message, call.Here, call.Channel, call.Seat = message, a.here, a.channel, a.seat
+	answer, err := call.Run()
 	if answer != "" {
 		a.tx.Send(a.here, answer)
 	}

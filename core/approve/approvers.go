@@ -29,16 +29,13 @@ func approversOf(tx *storage.Tx, channel storage.ChannelID) (approvers, error) {
 		return approvers{}, err
 	}
 	known, err := tx.People()
-	a, circle := approvers{seat: seat}, seat.Approvers
+	a := approvers{seat: seat}
 	for _, p := range known {
-		if p.Standing == storage.Blocked {
-			continue
-		}
-		if circle == nil && (p.Admin || p.ID == seat.Bot.HolderID) || circle != nil && slices.Contains(circle.People, p.ID) {
+		if seat.NamesApprover(&p) {
 			a.people = append(a.people, p)
 		}
 	}
-	if circle != nil {
+	if circle := seat.Approvers; circle != nil {
 		a.groups, a.everyone = circle.Groups, circle.Everyone
 	}
 	return a, err
@@ -49,118 +46,87 @@ func (a approvers) named(account chat.Account) bool {
 	return slices.ContainsFunc(a.people, func(p storage.Person) bool { return p.Account == account })
 }
 
-// groupMembers asks the platform who is in the approvers' user groups. A group that cannot be read has nobody.
-func (a approvers) groupMembers(ctx context.Context, setup *host.Setup) (members []chat.Account) {
-	for _, group := range a.groups {
-		platform, id := group.Split()
-		home, _ := a.seat.Channel.Address.Split()
-		name, _ := setup.Reach(platform, home)
-		directory, ok := setup.Connections[name].Adapter.(chat.Groups)
-		if !ok {
-			continue
-		}
-		limited, cancel := context.WithTimeout(ctx, lookupLimit)
-		users, err := directory.GroupMembers(limited, id)
-		cancel()
-		if err != nil {
-			slog.Warn("could not read a group of approvers", "group", group, "error", err)
-		}
-		for _, user := range users {
-			members = append(members, platform.Account(user))
-		}
+// include reports whether someone may decide from where they are.
+func (a approvers) include(tx *storage.Tx, who Decider) (bool, error) {
+	person, err := tx.Person(who.Account)
+	if err != nil || person != nil && person.Standing == storage.Blocked {
+		return false, err
+	}
+	if a.named(who.Account) || slices.ContainsFunc(a.groups, func(g chat.Account) bool { return slices.Contains(who.groups, g) }) {
+		return true, nil
+	}
+	where, err := tx.ChannelAt(who.At.Address)
+	return a.everyone && where != nil && where.ID == a.seat.Channel.ID, err
+}
+
+// groupsOf asks the platform which of the approvers' user groups hold an account that is not named.
+func (a approvers) groupsOf(ctx context.Context, setup *host.Setup, account chat.Account) []chat.Account {
+	return slices.DeleteFunc(slices.Clone(a.groups), func(group chat.Account) bool {
+		return a.named(account) || !slices.Contains(a.members(ctx, setup, group), account)
+	})
+}
+
+// members asks the platform who is in a user group. A group that cannot be read has nobody.
+func (a approvers) members(ctx context.Context, setup *host.Setup, group chat.Account) (members []chat.Account) {
+	platform, id := group.Split()
+	home, _ := a.seat.Channel.Address.Split()
+	name, _ := setup.Reach(platform, home)
+	directory, ok := setup.Connections[name].Adapter.(chat.Groups)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
+	defer cancel()
+	users, err := directory.GroupMembers(ctx, id)
+	if err != nil {
+		slog.Warn("could not read a group of approvers", "group", group, "error", err)
+	}
+	for _, user := range users {
+		members = append(members, platform.Account(user))
 	}
 	return members
 }
 
-// Placement is somewhere to show a card.
-type Placement struct {
-	To       storage.Target
-	Mentions []chat.Mention
+// samePerson also knows an account that has no person yet.
+func samePerson(a, b storage.Person) bool { return a.Account == b.Account || a.ID != 0 && a.ID == b.ID }
+
+func among(people []storage.Person, p storage.Person) bool {
+	return slices.ContainsFunc(people, func(other storage.Person) bool { return samePerson(p, other) })
 }
 
-// Place finds where a run's card should go: to its conversation if an approver can see that, and else
-// to the approvers' DMs. It finds nowhere if nobody may decide. It calls the platform, so it runs in no transaction.
-func Place(ctx context.Context, h *host.Host, run *storage.Run, noSelfApproval bool) ([]Placement, error) {
-	var a approvers
-	var home Placement
-	err := h.Store.Do(ctx, func(tx *storage.Tx) (err error) {
-		if home.To, err = tx.ReplyTo(run); err == nil {
-			a, err = approversOf(tx, run.ChannelID)
+// headcount counts people, however many accounts each has.
+func headcount(accounts []storage.Person) (count int) {
+	for i, p := range accounts {
+		if !among(accounts[:i], p) {
+			count++
 		}
-		return err
-	})
-	if err != nil {
+	}
+	return count
+}
+
+func requesterOf(run *storage.Run) storage.Person {
+	return storage.Person{ID: run.RequesterID, Account: run.Account}
+}
+
+// approvedBy lists the different people who have approved a card, and have not lost the right to since.
+func approvedBy(tx *storage.Tx, card *storage.Card) (people []storage.Person, err error) {
+	votes, err := tx.Votes(card.ID, approve)
+	if err != nil || len(votes) == 0 {
 		return nil, err
 	}
-	setup, candidates := h.Setup(), a.people
-	for _, member := range a.groupMembers(ctx, setup) {
-		if !a.named(member) {
-			candidates = append(candidates, storage.Person{Account: member})
-		}
+	seat, err := tx.SeatIn(card.ChannelID)
+	if err != nil || seat == nil {
+		return nil, err
 	}
-	if noSelfApproval {
-		candidates = slices.DeleteFunc(candidates, func(p storage.Person) bool { return p.ID == run.RequesterID || p.Account == run.Account })
-		a.everyone = a.everyone && !run.Direct
-	}
-	if len(candidates) == 0 && !a.everyone {
-		return nil, nil
-	}
-
-	ctx, cancel := context.WithTimeout(ctx, 5*lookupLimit)
-	defer cancel()
-	connection, _ := home.To.Address.Split()
-	platform, _ := run.Account.Split()
-	seen := a.everyone
-	for _, p := range candidates {
-		member := p.ID == 0
-		if member && seen || len(home.Mentions) == chat.MaxCardMentions || !canSee(ctx, setup, run, home.To.Address, p.Account) {
-			continue
-		}
-		if _, id := p.Account.Split(); !member && !run.Direct {
-			home.Mentions = append(home.Mentions, chat.Mention{ID: id, Name: name(p.Name)})
-		}
-		seen = true
-	}
-	if !seen {
-		if dms := directTo(ctx, setup, connection, candidates); len(dms) > 0 {
-			return dms, nil
-		}
-	}
-	for _, group := range a.groups {
-		if on, id := group.Split(); on == platform && !run.Direct && len(home.Mentions) < chat.MaxCardMentions {
-			home.Mentions = append(home.Mentions, chat.Mention{ID: id, Name: id, Group: true})
-		}
-	}
-	return []Placement{home}, nil
-}
-
-func canSee(ctx context.Context, setup *host.Setup, run *storage.Run, address chat.Address, account chat.Account) bool {
-	if account == run.Account {
-		return true
-	}
-	name, channel := address.Split()
-	platform, user := account.Split()
-	connection, ok := setup.Connections[name]
-	if !ok || run.Direct || connection.Platform() != platform {
-		return false
-	}
-	sees, err := connection.CanSee(ctx, channel, user)
-	return sees && err == nil
-}
-
-func directTo(ctx context.Context, setup *host.Setup, preferred chat.Connection, people []storage.Person) (dms []Placement) {
-	for _, p := range people {
-		platform, user := p.Account.Split()
-		connection, ok := setup.Reach(platform, preferred)
-		if !ok || len(dms) == chat.MaxCardMentions {
-			continue
-		}
-		channel, err := setup.Connections[connection].OpenDM(ctx, user)
+	var voters []storage.PersonID // as they were then, since an account can pass to another person
+	for _, vote := range votes {
+		p, err := tx.Person(vote.Account)
 		if err != nil {
-			slog.Warn("could not open an approver's DM", "account", p.Account, "error", err)
-			continue
+			return nil, err
 		}
-		dms = append(dms, Placement{To: storage.Target{Address: connection.Address(channel), Direct: true}})
+		if p != nil && seat.MayApprove(p) && !among(people, *p) && !slices.Contains(voters, vote.PersonID) {
+			people, voters = append(people, *p), append(voters, vote.PersonID)
+		}
 	}
-	return dms
+	return people, nil
 }

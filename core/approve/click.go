@@ -11,14 +11,21 @@ import (
 	"deputy/storage"
 )
 
-// Click is a press on a button that the gateway made.
-type Click struct {
-	Button  *storage.Button
+// Decider is someone who answers a card, and where they do so.
+type Decider struct {
 	Account chat.Account
 	Name    string
-	Lang    say.Lang
-	// At and MessageID are where the button was.
-	At        storage.Target
+	At      storage.Target
+	// groups are approvers' user groups that the platform has just said they are in.
+	groups []chat.Account
+}
+
+// Click is a press on a button that the gateway made.
+type Click struct {
+	Decider
+	Button *storage.Button
+	Lang   say.Lang
+	// MessageID is where the button was.
 	MessageID string
 }
 
@@ -26,92 +33,104 @@ type Click struct {
 // It waits for no run: only for a commit that the run's lane may have under way.
 func Decide(ctx context.Context, h *host.Host, card *storage.Card, click Click) (string, error) {
 	// Group membership comes from the platform, which is not called in a transaction.
-	before, err := storage.Get(ctx, h.Store, func(tx *storage.Tx) (approvers, error) { return approversOf(tx, card.ChannelID) })
+	a, err := storage.Get(ctx, h.Store, func(tx *storage.Tx) (approvers, error) { return approversOf(tx, card.ChannelID) })
 	if err != nil {
 		return "", err
 	}
-	inGroup := !before.named(click.Account) && slices.Contains(before.groupMembers(ctx, h.Setup()), click.Account)
+	click.groups = a.groupsOf(ctx, h.Setup(), click.Account)
 
 	return storage.Get(ctx, h.Store, func(tx *storage.Tx) (string, error) {
 		r, err := lock(tx, card.ID)
 		if err != nil {
 			return "", err
 		}
-		a, err := approversOf(tx, card.ChannelID)
+		refusal, err := r.refusal(tx, click.Decider, click.Button.Choice, click.Lang)
+		if err != nil || refusal != "" {
+			r.audit(tx, &storage.Person{Account: click.Account}, "click refused")
+			return refusal, err
+		}
+		note, err := r.decide(tx, h.Setup(), click.Decider, click.Button.Choice, click.Lang, "")
 		if err != nil {
 			return "", err
 		}
-		refusal, err := r.refusal(tx, a, click, inGroup && slices.Equal(a.groups, before.groups))
-		if err != nil || refusal != "" {
-			row := r.run.Audit(storage.AuditApproval, storage.Detail{Card: card.ID, Call: r.call.ID, Tool: r.call.Tool, Outcome: "click refused"})
-			row.PersonID, row.Detail.Account = 0, click.Account
-			tx.Audit(row)
-			return refusal, err
-		}
-		return r.decide(tx, click)
+		return note, r.mend(tx, click)
 	})
 }
 
-// refusal says why the clicker may not press this button, or nothing if they may.
-func (r request) refusal(tx *storage.Tx, a approvers, click Click, inGroup bool) (string, error) {
-	person, err := tx.Person(click.Account)
+// refusal says why someone may not make a choice, or nothing if they may.
+func (r request) refusal(tx *storage.Tx, who Decider, choice storage.Choice, lang say.Lang) (string, error) {
+	a, err := approversOf(tx, r.card.ChannelID)
 	if err != nil {
 		return "", err
 	}
-	where, err := tx.ChannelAt(click.At.Address)
+	entitled, err := a.include(tx, who)
 	if err != nil {
 		return "", err
 	}
-	requester := click.Account == r.run.Account || person != nil && person.ID == r.run.RequesterID
-	entitled := a.named(click.Account) || inGroup || a.everyone && where != nil && where.ID == r.card.ChannelID
+	person, err := tx.Person(who.Account)
+	if person == nil {
+		person = &storage.Person{Account: who.Account}
+	}
+	requester, standing := samePerson(*person, requesterOf(r.run)), choice == allowRun || choice == allowAlways
 	switch {
-	case person != nil && person.Standing == storage.Blocked:
-	case click.Button.Choice == askAgain && requester:
-		return "", nil
-	case click.Button.Choice == approve && entitled && requester && r.card.NoSelfApproval:
-		return click.Lang.F("Someone else has to approve your own request."), nil
-	case entitled:
-		return "", nil
+	case choice == askAgain && requester && person.Standing != storage.Blocked:
+	case !entitled:
+		return lang.F("You are not an approver for this request."), err
+	case (choice == approve || standing) && requester && r.card.NoSelfApproval:
+		return lang.F("Someone else has to approve your own request."), err
+	case standing && !person.Admin:
+		return lang.F("Only an admin can give a standing approval. You can still press Approve."), err
 	}
-	return click.Lang.F("You are not an approver for this request."), nil
+	return "", err
 }
 
-func (r request) decide(tx *storage.Tx, click Click) (string, error) {
-	if err := r.expire(tx); err != nil {
+// decide carries out a choice that its maker is entitled to, or says why it changes nothing. Only a denial has a reason.
+func (r request) decide(tx *storage.Tx, setup *host.Setup, who Decider, choice storage.Choice, lang say.Lang, reason string) (string, error) {
+	if err := r.lapse(tx, setup); err != nil {
 		return "", err
 	}
-	from, to := storage.CardOpen, storage.CardDenied
-	switch click.Button.Choice {
-	case approve:
-		to = storage.CardApproved
+	switch state := r.card.State; {
+	case state == storage.CardExpired && choice != askAgain:
+		return lang.F("This request has expired."), nil
+	case state != storage.CardExpired && (state != storage.CardOpen || choice == askAgain):
+		return lang.F("This request is already closed."), nil
+	}
+	person, err := tx.EnsurePerson(who.Account, who.Name)
+	if err != nil {
+		return "", err
+	}
+	before, err := approvedBy(tx, r.card)
+	if err != nil {
+		return "", err
+	}
+	if choice == approve && among(before, *person) {
+		return lang.F("You have approved this already. It needs someone else as well."), nil
+	}
+	if err := tx.AddVote(storage.Vote{CardID: r.card.ID, Account: who.Account, Choice: choice, PersonID: person.ID, CreatedAt: time.Now()}); err != nil {
+		return "", err
+	}
+	switch choice {
+	case deny:
+		r.card.Note = reason
+		return "", r.close(tx, storage.CardDenied, person)
 	case askAgain:
-		from, to = storage.CardExpired, storage.CardAskedAgain
+		if err := r.close(tx, storage.CardAskedAgain, person); err != nil {
+			return "", err
+		}
+		return "", r.repeat(tx)
+	case allowRun, allowAlways:
+		if r.card.Note, err = r.stand(tx, setup, person, choice); err != nil {
+			return "", err
+		}
 	}
-	note := ""
-	if r.card.State == from {
-		person, err := tx.EnsurePerson(click.Account, click.Name)
-		if err != nil {
-			return "", err
-		}
-		vote := storage.Vote{CardID: r.card.ID, Account: click.Account, Choice: click.Button.Choice, PersonID: person.ID, CreatedAt: time.Now()}
-		if err := tx.AddVote(vote); err != nil {
-			return "", err
-		}
-		if err := r.close(tx, to, person); err != nil {
-			return "", err
-		}
-		if to == storage.CardAskedAgain {
-			if err := r.repeat(tx); err != nil {
-				return "", err
-			}
-		}
-	} else if note = click.Lang.F("This request is already closed."); r.card.State == storage.CardExpired {
-		note = click.Lang.F("This request has expired.")
+	if len(before)+1 < r.card.Approvals {
+		r.audit(tx, person, "approved in part")
+		return "", r.redraw(tx)
 	}
-	return note, r.mend(tx, click)
+	return "", r.close(tx, storage.CardApproved, person, before...)
 }
 
-// repeat starts a new run for the same call, with the same requester. It passes the gate like any other.
+// repeat starts a new run for the same calls, with the same requester. It passes the gate like any other.
 func (r request) repeat(tx *storage.Tx) error {
 	again := *r.run
 	again.ID, again.State, again.FinishedAt, again.Attempts, again.InputTokens, again.OutputTokens = 0, storage.Pending, nil, 0, 0, 0
@@ -121,7 +140,9 @@ func (r request) repeat(tx *storage.Tx) error {
 	if err := tx.AddRun(&again); err != nil {
 		return err
 	}
-	tx.AddCall(&storage.Call{RunID: again.ID, Step: storage.NoStep, Tool: r.call.Tool, Arguments: r.call.Arguments})
+	for _, call := range r.calls {
+		tx.AddCall(&storage.Call{RunID: again.ID, Step: storage.NoStep, Tool: call.Tool, Arguments: call.Arguments})
+	}
 	return nil
 }
 
@@ -131,7 +152,7 @@ func (r request) mend(tx *storage.Tx, click Click) error {
 	if err != nil || slices.ContainsFunc(posts, func(p storage.Outgoing) bool { return p.MessageID == click.MessageID }) {
 		return err
 	}
-	view, err := draw(tx, r.card, r.run, r.call)
+	view, err := r.draw(tx)
 	tx.AdoptCard(click.At, click.MessageID, r.card.ID, view)
 	if err != nil {
 		return err

@@ -21,6 +21,14 @@ const (
 // Known reports whether the platform has an adapter.
 func (p Platform) Known() bool { return p == Slack || p == Telegram || p == Discord || p == Terminal }
 
+// Command returns a command, such as "stop", as it is typed on the platform.
+func (p Platform) Command(text string) string {
+	if p == Slack || p == Discord {
+		return "/deputy " + text
+	}
+	return "/" + text
+}
+
 // Connection is the name, under platforms in the config, of one bot account on a platform.
 type Connection string
 
@@ -121,8 +129,10 @@ type Message struct {
 	// Mentions lists the other users that the text mentions, and the author of the message it replies to.
 	Mentions []User
 	// Forwarded says that Text holds someone else's words, passed on. It is never a command.
-	Forwarded   bool
-	Quote       *Quote
+	Forwarded bool
+	Quote     *Quote
+	// RepliesTo is the platform's id of the quoted message, where the platform itself ties the two.
+	RepliesTo   string
 	Attachments []Attachment
 	// Album is shared by the messages that the platform made of one set of attachments.
 	Album string

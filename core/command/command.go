@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"deputy/core/approve"
 	"deputy/core/chat"
 	"deputy/core/ops"
 	"deputy/core/say"
@@ -26,6 +27,8 @@ type Call struct {
 	Channel *storage.Channel
 	// Seat is nil in a channel that is not served, where only an admin's commands get this far.
 	Seat *storage.Seat
+	// Docket is set for Deny.
+	Docket approve.Docket
 }
 
 type command struct {
@@ -128,12 +131,7 @@ func ForAdmins(name string) bool {
 }
 
 // Form returns a command as it is typed on a platform.
-func Form(platform chat.Platform, command string) string {
-	if platform == chat.Slack || platform == chat.Discord {
-		return "/deputy " + command
-	}
-	return "/" + command
-}
+func Form(platform chat.Platform, command string) string { return platform.Command(command) }
 
 // Typed is Form for a sentence.
 func Typed(platform chat.Platform, command string) string { return say.Code(Form(platform, command)) }

@@ -2,6 +2,8 @@
 package gate
 
 import (
+	"fmt"
+
 	"deputy/core/host"
 	"deputy/core/say"
 	"deputy/core/tool"
@@ -13,10 +15,15 @@ import (
 type Request struct {
 	Run  *storage.Run
 	Call *storage.Call
-	// Approval is the card on which a person approved exactly this call, if one did.
+	// Approval is the card on which exactly this call was approved, if it was.
 	Approval *storage.Card
 	// InDoubt says that an earlier call of this tool in the run has an unknown outcome.
 	InDoubt bool
+}
+
+// repeats reports that the call is one that someone pressed Ask again for.
+func (r Request) repeats() bool {
+	return r.Run.Trigger == storage.ByAskingAgain && r.Call.Step == storage.NoStep
 }
 
 // Verdict is the gate's answer. Only one whose Mode is Auto can be executed.
@@ -30,6 +37,7 @@ type Verdict struct {
 	run   *storage.Run
 	scope tool.Scope
 	setup *host.Setup
+	chain policy.Chain
 	// why is set when it is the gate that asks, and not the grants.
 	why func(say.Lang) string
 }
@@ -51,17 +59,29 @@ func Check(tx *storage.Tx, setup *host.Setup, r Request) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	v := decide(setup.Tools.Get(r.Call.Tool), authority, r)
+	v := decide(setup, authority, r)
 	v.setup, v.run, v.scope = setup, r.Run, tool.Scope{Bot: int64(r.Run.BotID), Channel: int64(r.Run.ChannelID)}
-	detail := storage.Detail{Call: r.Call.ID, Tool: r.Call.Tool, Arguments: r.Call.Arguments, Verdict: v.Mode, Layer: v.Layer, Rule: v.Rule, Outside: r.Run.Outside, Note: v.Reason}
+	card := r.Call.CardID
+	if v.Answerable("") && !r.repeats() {
+		standing, err := standingFor(tx, authority, v)
+		if err != nil {
+			return Verdict{}, err
+		}
+		if standing != nil {
+			v.Mode, v.Reason, card = policy.Auto, fmt.Sprintf("Approved by standing approval %d of %s.", standing.ID, standing.Account), standing.CardID
+		}
+	}
+	detail := storage.Detail{Call: r.Call.ID, Card: card, Tool: r.Call.Tool, Arguments: r.Call.Arguments, Verdict: v.Mode, Layer: v.Layer, Rule: v.Rule, Outside: r.Run.Outside, Note: v.Reason}
 	if v.Args != nil {
 		detail.Arguments = v.Args.String()
 	}
+	detail.Granted = granted(v, authority, r)
 	tx.Audit(r.Run.Audit(storage.AuditDecision, detail))
 	return v, nil
 }
 
-func decide(t *tool.Tool, authority *Authority, r Request) Verdict {
+func decide(setup *host.Setup, authority *Authority, r Request) Verdict {
+	t := setup.Tools.Get(r.Call.Tool)
 	if t == nil || authority == nil || !authority.Chain.Visible(t.Tool) {
 		// One answer for both, so that it does not give away that the tool exists.
 		return refuse(tool.UnknownTool, "There is no such tool.")
@@ -71,21 +91,21 @@ func decide(t *tool.Tool, authority *Authority, r Request) Verdict {
 		return refuse(invalid.Code, invalid.Message)
 	}
 	approved := r.Approval != nil
-	if approved && args.String() != r.Call.Arguments {
-		return refuse(tool.NotAllowed, "The tool has changed since this call was approved.")
+	if approved && (args.String() != r.Call.Arguments || r.Approval.Tools[t.Name].Fingerprint != Fingerprint(setup, t.Name)) {
+		return refuse(tool.NotAllowed, "The tool or its settings have changed since this call was approved.")
 	}
-	v := Verdict{Decision: authority.Chain.DecideAfter(r.Run.Outside, t.Tool, args), Args: args, tool: t}
+	v := Verdict{Decision: authority.Chain.DecideAfter(r.Run.Outside, t.Tool, args), Args: args, tool: t, chain: authority.Chain}
 	switch {
 	case v.Mode != policy.Auto && v.Mode != policy.Ask:
 		v.Mode, v.Refusal = policy.Deny, tool.Failure(tool.NotAllowed, v.Reason)
-	case approved && v.NoSelfApproval && !r.Approval.NoSelfApproval:
+	case approved && (v.NoSelfApproval && !r.Approval.NoSelfApproval || v.Approvals > r.Approval.Approvals):
 		v.Mode, v.Reason = policy.Deny, "The rule on who may approve this call has tightened since it was asked for. Make the call again."
 		v.Refusal = tool.Failure(tool.NotAllowed, v.Reason)
 	case approved:
 		v.Mode, v.Reason = policy.Auto, "Approved."
 	case r.InDoubt:
 		v.ask(func(l say.Lang) string { return l.F("An earlier call of this tool may or may not have taken effect.") })
-	case v.Mode == policy.Auto && r.Run.Trigger == storage.ByAskingAgain && r.Call.Step == storage.NoStep:
+	case v.Mode == policy.Auto && r.repeats():
 		// The new run does not know why the first one asked, and whoever pressed Ask again approved nothing.
 		v.ask(func(l say.Lang) string { return l.F("It needed approval when it was first asked for.") })
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -65,10 +66,15 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 		}
 		done()
 	}()
+	open, err := t.stillOpen(ctx, calls)
+	if err != nil {
+		return false, err
+	}
+	verdicts := make([]gate.Verdict, len(calls))
 	var reads errgroup.Group
 	reads.SetLimit(parallelReads)
 	for i, call := range calls {
-		if call.State == storage.Finished {
+		if call.State == storage.Finished || slices.ContainsFunc(open, func(c *storage.Card) bool { return c.ID == call.CardID }) {
 			continue
 		}
 		if i >= maxCallsPerStep {
@@ -78,7 +84,12 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 		own := ownTools[call.Tool]
 		if own == nil && !t.changes(call) {
 			held := t.behind(calls[:i], call)
-			reads.Go(func() error { return storage.Recovered(func() error { return t.pass(stoppable, call, false, held) }) })
+			reads.Go(func() error {
+				return storage.Recovered(func() (err error) {
+					verdicts[i], err = t.pass(stoppable, call, false, held)
+					return err
+				})
+			})
 			continue
 		}
 		if err := reads.Wait(); err != nil {
@@ -90,7 +101,7 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 		case own != nil:
 			err = t.useOwn(ctx, own, call)
 		default:
-			err = t.pass(ctx, call, t.inDoubt(call), t.behind(calls[:i], call))
+			verdicts[i], err = t.pass(ctx, call, t.inDoubt(call), t.behind(calls[:i], call))
 		}
 		if err != nil {
 			return false, err
@@ -99,11 +110,53 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 	if err := reads.Wait(); err != nil || !slices.ContainsFunc(calls, unfinished) {
 		return false, err
 	}
-	return true, t.commit(ctx, func(tx *storage.Tx) error {
-		tx.Park(&t.Run)
-		tx.Release(t.claim)
+	return t.askPeople(ctx, calls, verdicts)
+}
+
+// stillOpen returns the cards that the calls wait for, after any reminder that is due. It looks once
+// for the whole step, so that a click in the middle of it cannot start a card's later calls first.
+func (t *turn) stillOpen(ctx context.Context, calls []*storage.Call) (open []*storage.Card, err error) {
+	if !slices.ContainsFunc(calls, func(c *storage.Call) bool { return c.State == storage.Asked }) {
+		return nil, nil
+	}
+	err = t.commit(ctx, func(tx *storage.Tx) (err error) {
+		open, err = approve.Waiting(tx, t.host.Setup(), calls)
+		return err
+	})
+	for _, card := range open {
+		if err == nil {
+			err = approve.Remind(ctx, t.host, &t.Run, card)
+		}
+	}
+	return open, err
+}
+
+// askPeople opens cards for the calls whose verdict is to ask, and parks the run unless that left no call waiting.
+func (t *turn) askPeople(ctx context.Context, calls []*storage.Call, verdicts []gate.Verdict) (waiting bool, err error) {
+	step := approve.Step{Run: &t.Run, Continues: t.Trigger != storage.ByCommand && t.authority != nil && t.modelSteps() < t.authority.Seat.Bot.MaxSteps}
+	for i, call := range calls {
+		if step.Outside = cmp.Or(step.Outside, call.Outside); verdicts[i].Mode == policy.Ask {
+			step.Questions = append(step.Questions, approve.Question{Call: call, Verdict: verdicts[i]})
+			step.Outside = cmp.Or(step.Outside, verdicts[i].Origin().Outside)
+		}
+	}
+	drafts, err := approve.Prepare(ctx, t.host, step)
+	if err != nil {
+		return false, err
+	}
+	err = t.commit(ctx, func(tx *storage.Tx) error {
+		for _, draft := range drafts {
+			if err := draft.Open(tx, t.host.Setup()); err != nil {
+				return err
+			}
+		}
+		if waiting = slices.ContainsFunc(calls, unfinished); waiting {
+			tx.Park(&t.Run)
+			tx.Release(t.claim)
+		}
 		return nil
 	})
+	return waiting, err
 }
 
 func unfinished(call *storage.Call) bool { return call.State != storage.Finished }
@@ -129,74 +182,52 @@ func withdrawn(calls []*storage.Call) bool {
 	return slices.ContainsFunc(calls, func(c *storage.Call) bool { return endedAs(c, tool.Withdrawn) })
 }
 
-// pass takes one call through the gate, and then carries it out, asks about it or refuses it.
-// A call that is held would overtake one that waits, so it does not start unless a person approved it.
-func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool) error {
+// pass takes one call that has no open card through the gate, and then carries it out, refuses it or leaves it to be
+// asked about. A call that is held would overtake one that waits, so it does not start unless its card was approved.
+func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool) (verdict gate.Verdict, err error) {
 	setup := t.host.Setup()
 	if call.State == storage.Started && !gate.Repeatable(setup.Tools.Get(call.Tool)) {
-		return t.record(ctx, call, gate.Unknown())
+		return verdict, t.record(ctx, call, gate.Unknown())
 	}
-	var verdict gate.Verdict
-	var card *storage.Card
 	var next storage.Call
-	err := t.commit(ctx, func(tx *storage.Tx) (err error) {
-		next, verdict, card = *call, gate.Verdict{}, nil
-		var refusal *tool.Result
-		if call.State != storage.Proposed {
-			if card, refusal, err = approve.Answer(tx, &t.Run, call); err != nil || card != nil && card.State == storage.CardOpen {
-				return err
-			}
+	err = t.commit(ctx, func(tx *storage.Tx) error {
+		next, verdict = *call, gate.Verdict{}
+		approval, refusal, err := approve.Answer(tx, call)
+		if err != nil {
+			return err
 		}
 		if refusal != nil {
 			next.Finish(*refusal)
 			tx.SaveCall(&next)
 			return nil
 		}
-		if verdict, err = gate.Check(tx, setup, gate.Request{Run: &t.Run, Call: call, Approval: card, InDoubt: inDoubt}); err != nil {
+		if verdict, err = gate.Check(tx, setup, gate.Request{Run: &t.Run, Call: call, Approval: approval, InDoubt: inDoubt}); err != nil {
 			return err
 		}
 		if verdict.Mode == policy.Deny {
-			return t.conclude(tx, &next, card, verdict.Refusal)
+			return conclude(tx, &next, verdict.Refusal)
 		}
 		next.Arguments = verdict.Args.String()
-		if verdict.Mode == policy.Auto && (!held || card != nil) {
+		if verdict.Mode == policy.Auto && (!held || approval != nil) {
 			next.State = storage.Started
 			tx.SaveCall(&next)
 		}
 		return nil
 	})
 	if err != nil {
-		return err
+		return verdict, err
 	}
-	switch *call = next; {
-	case verdict.Mode == policy.Ask:
-		return t.askPeople(ctx, call, verdict)
-	case verdict.Mode == policy.Auto && call.State == storage.Started:
-		t.progress.Status(t.lang.F("Using %s…", say.Code(call.Tool)))
-		call.Origin = verdict.Origin()
-		result, err := gate.Execute(ctx, t.host, verdict)
-		t.progress.Status("")
-		if err != nil {
-			return err
-		}
-		return t.record(ctx, call, result)
+	if *call = next; verdict.Mode != policy.Auto || call.State != storage.Started {
+		return verdict, nil
 	}
-	return nil
-}
-
-func (t *turn) askPeople(ctx context.Context, call *storage.Call, verdict gate.Verdict) error {
-	places, err := approve.Place(ctx, t.host, &t.Run, verdict.NoSelfApproval)
+	t.progress.Status(t.lang.F("Using %s…", say.Code(call.Tool)))
+	call.Origin = verdict.Origin()
+	result, err := gate.Execute(ctx, t.host, verdict)
+	t.progress.Status("")
 	if err != nil {
-		return err
+		return verdict, err
 	}
-	return t.commit(ctx, func(tx *storage.Tx) error {
-		if len(places) == 0 {
-			return t.conclude(tx, call, nil, tool.Failure(tool.NotAllowed, "This call needs approval, and there is nobody who may give it."))
-		}
-		call.State = storage.Asked
-		tx.SaveCall(call)
-		return approve.Ask(tx, t.host.Setup(), &t.Run, call, verdict, places)
-	})
+	return verdict, t.record(ctx, call, result)
 }
 
 // record stores how a started call ended, even if the run has been stopped since.
@@ -206,16 +237,17 @@ func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Resul
 		if stored, err := tx.Call(call.ID); err != nil || stored.State == storage.Finished {
 			return err
 		}
-		card, err := tx.CardOf(call.ID)
-		if err != nil {
-			return err
-		}
 		kept, err := t.keepResult(tx, call, result)
 		if err != nil {
 			return err
 		}
-		if err := t.conclude(tx, call, card, kept); err != nil {
+		if err := conclude(tx, call, kept); err != nil {
 			return err
+		}
+		if t.changes(call) && (result.OK || endedAs(call, tool.Unknown)) {
+			if err := approve.Ran(tx, &t.Run, call); err != nil {
+				return err
+			}
 		}
 		outcome := "ok"
 		if !result.OK {
@@ -229,10 +261,8 @@ func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Resul
 	})
 }
 
-func (t *turn) conclude(tx *storage.Tx, call *storage.Call, card *storage.Card, result tool.Result) error {
+func conclude(tx *storage.Tx, call *storage.Call, result tool.Result) error {
 	call.Finish(result)
-	if tx.SaveCall(call); card == nil {
-		return nil
-	}
-	return approve.Redraw(tx, card, &t.Run, call)
+	tx.SaveCall(call)
+	return approve.Concluded(tx, call)
 }

@@ -62,14 +62,14 @@ func (t *turn) useOwn(ctx context.Context, own *ownTool, call *storage.Call) err
 			invalid = tool.Errorf(tool.NotAllowed, "The run is no longer admitted.")
 		}
 		if invalid != nil {
-			return t.conclude(tx, call, nil, tool.Result{Error: invalid})
+			return conclude(tx, call, tool.Result{Error: invalid})
 		}
 		result, err := own.use(t, tx, []byte(args.String()))
 		if err != nil {
 			return err
 		}
 		call.Origin = t.Origin
-		return t.conclude(tx, call, nil, result)
+		return conclude(tx, call, result)
 	})
 }
 

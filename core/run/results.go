@@ -16,10 +16,12 @@ func encode[T any](value T) string { return string(tool.Encode(value)) }
 
 // addResults tells the model how its calls ended.
 func (t *turn) addResults(calls []*storage.Call) {
-	if call := calls[0]; call.Step == storage.NoStep {
-		t.add(model.Text(model.User, t.speaker(t.Message)),
-			fmt.Sprintf("The approval for this request had expired and was asked for again. The call %s %s has now ended with: %s\nGo on from there.",
-				wireName(call.Tool), say.Clip(call.Arguments, pastBytes), encode(call.Result)))
+	if calls[0].Step == storage.NoStep {
+		briefing := "The approval for this request had expired and was asked for again."
+		for _, call := range calls {
+			briefing += fmt.Sprintf(" The call %s %s has now ended with: %s\n", wireName(call.Tool), say.Clip(call.Arguments, pastBytes), encode(call.Result))
+		}
+		t.add(model.Text(model.User, t.speaker(t.Message)), briefing+"Go on from there.")
 		return
 	}
 	message := model.Message{Role: model.Tool}

@@ -124,7 +124,7 @@ func TestASupergroupKeepsWhatItsGroupHad(t *testing.T) {
 	d.ask(d.ben, d.group, "/remember the pager is red", "Noted")
 	d.propose(d.ben, d.group, "before")
 	moved := d.Server.(*telegramtest.Server).Migrate(d.group)
-	d.Click(d.ana, d.wait("the card again", func(s chattest.Sent) bool { return s.Place == moved && len(s.Buttons) == 2 }), "Approve")
+	d.Click(d.ana, d.wait("the card again", func(s chattest.Sent) bool { return s.Place == moved && len(s.Buttons) >= 2 }), "Approve")
 	d.hears(moved, "before ended ok")
 
 	p.end(syscall.SIGTERM)
