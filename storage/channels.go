@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deputy/core/chat"
+	"deputy/policy"
 )
 
 // Bot is a governed actor.
@@ -22,6 +23,7 @@ type Bot struct {
 	Housekeeping, EscalateTo string
 	Persona                  string
 	MaxSteps                 int
+	Budget                   policy.Budget `gorm:"serializer:json"`
 }
 
 // Circle is a set of people.
@@ -42,8 +44,9 @@ type Settings struct {
 	// AnswerAll has the bot answer every member's message, addressed or not.
 	AnswerAll bool `json:"answer_all,omitempty"`
 	// LocalOnly keeps all that is said here from models that are not local.
-	LocalOnly bool   `json:"local_only,omitempty"`
-	Language  string `json:"language,omitempty"`
+	LocalOnly bool          `json:"local_only,omitempty"`
+	Language  string        `json:"language,omitempty"`
+	Budget    policy.Budget `json:"budget,omitzero"`
 }
 
 // Channel is a place with one audience.

@@ -64,6 +64,7 @@ type personRow struct {
 	WorkspaceID                 WorkspaceID
 	Name, Timezone, Language    string
 	Declared, Admin, Restricted bool
+	Budget                      policy.Budget `gorm:"serializer:json"`
 }
 
 // Declare makes the declared rows match d, and leaves alone what commands added or revoked.
@@ -122,7 +123,7 @@ func (tx *Tx) declareChannels(d Declaration, people map[string]PersonID, bots ma
 		c := d.Channels[address]
 		settings := Settings{
 			BotID: bots[c.Bot], Members: circle(c.Members, people), Approvers: circle(c.Approvers, people),
-			AnswerAll: c.AnswerAll, LocalOnly: c.LocalOnly, Language: c.Language,
+			AnswerAll: c.AnswerAll, LocalOnly: c.LocalOnly, Language: c.Language, Budget: c.Budget,
 		}
 		tx.exec(`WITH known AS (UPDATE channels SET declared = $3
 				WHERE id = (SELECT channel_id FROM channel_aliases WHERE workspace_id = $1 AND address = $2) RETURNING id),
@@ -143,14 +144,14 @@ func (tx *Tx) declarePeople(d Declaration, layers map[Subject][]policy.Grant) (m
 	var rows []personRow
 	for _, name := range slices.Sorted(maps.Keys(d.People)) {
 		p := d.People[name]
-		rows = append(rows, personRow{WorkspaceID: workspace, Name: name, Timezone: p.Timezone, Language: p.Language, Declared: true, Admin: p.Admin, Restricted: p.Grants != nil})
+		rows = append(rows, personRow{WorkspaceID: workspace, Name: name, Timezone: p.Timezone, Language: p.Language, Declared: true, Admin: p.Admin, Restricted: p.Grants != nil, Budget: p.Budget})
 	}
 	tx.exec(`UPDATE accounts SET declared_person_id = NULL WHERE workspace_id = $1 AND declared_person_id IS NOT NULL`, workspace)
 	if len(rows) > 0 {
 		err := tx.write().Table("people").Clauses(clause.OnConflict{
 			Columns:     []clause.Column{{Name: "workspace_id"}, {Name: "name"}},
 			TargetWhere: clause.Where{Exprs: []clause.Expression{clause.Expr{SQL: "declared"}}},
-			DoUpdates:   clause.AssignmentColumns([]string{"timezone", "language", "admin", "restricted"}),
+			DoUpdates:   clause.AssignmentColumns([]string{"timezone", "language", "admin", "restricted", "budget"}),
 		}).Create(&rows).Error
 		if err != nil {
 			return nil, err
@@ -170,7 +171,7 @@ func (tx *Tx) declareBots(d Declaration, people map[string]PersonID, layers map[
 	tx.exec(`UPDATE bots SET active = false WHERE workspace_id = $1`, tx.store.workspace)
 	for _, name := range slices.Sorted(maps.Keys(d.Bots)) {
 		b := d.Bots[name]
-		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo, Parent: b.Parent, Persona: b.Persona, MaxSteps: b.MaxSteps}
+		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo, Parent: b.Parent, Persona: b.Persona, MaxSteps: b.MaxSteps, Budget: b.Budget}
 		upsert := clause.OnConflict{Columns: []clause.Column{{Name: "workspace_id"}, {Name: "name"}}, UpdateAll: true}
 		if err := tx.write().Clauses(upsert).Create(&bot).Error; err != nil {
 			return nil, err
