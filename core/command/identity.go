@@ -6,6 +6,7 @@ import (
 	"deputy/core/budget"
 	"deputy/core/identity"
 	"deputy/core/say"
+	"deputy/storage"
 )
 
 // shownTools keeps the bot's view of itself short, however many tools it has.
