@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"deputy/core/chat"
@@ -25,7 +26,15 @@ const (
 	AuditIdentity  AuditKind = "identity"
 	AuditBudget    AuditKind = "budget"
 	AuditConfig    AuditKind = "config"
+	AuditErasure   AuditKind = "erasure"
+	AuditRetention AuditKind = "retention"
 )
+
+// AuditKinds lists them all.
+var AuditKinds = []AuditKind{
+	AuditDecision, AuditCall, AuditApproval, AuditGrant, AuditRevoke, AuditAdmission,
+	AuditSecret, AuditIdentity, AuditBudget, AuditConfig, AuditErasure, AuditRetention,
+}
 
 // Audit is a row of the audit trail.
 type Audit struct {
@@ -49,19 +58,31 @@ type Detail struct {
 	Verdict   policy.Mode  `json:"verdict,omitempty"`
 	Layer     string       `json:"layer,omitempty"`
 	Rule      int64        `json:"rule,omitempty"`
+	// Granted is what the grants alone said of a call that nobody had approved yet.
+	Granted policy.Outcome `json:"granted,omitzero"`
 	// Outside is the source that the run had read when the call was decided.
 	Outside string `json:"outside,omitempty"`
 	Outcome string `json:"outcome,omitempty"`
 	Note    string `json:"note,omitempty"`
+	// Erased lists the rows whose details an erasure wiped, and Signature is the root key's over that list.
+	Erased    []int64 `json:"erased,omitempty"`
+	Signature []byte  `json:"signature,omitempty"`
 }
 
-// Audit adds a row that commits with what it records, or not at all.
+// SaltBytes is the length of a payload's salt. It is fixed, so that no bytes can pass from one to the other.
+const SaltBytes = 26
+
+// Audit adds a row that commits with what it records, or not at all. The row also gets
+// its run's requester and its bot's ancestors. It waits for no other writer and not for the sealer.
 func (tx *Tx) Audit(row Audit) {
 	payload, _ := json.Marshal(row.Detail) // Strings and numbers always encode.
-	salt := []byte(rand.Text())
-	digest := sha256.Sum256(append(salt[:len(salt):len(salt)], payload...))
-	tx.exec(`INSERT INTO audit (workspace_id, kind, bot_id, channel_id, person_id, run_id, digest, salt, payload)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+	salt := []byte(rand.Text()[:SaltBytes])
+	digest := sha256.Sum256(slices.Concat(salt, payload))
+	tx.exec(`INSERT INTO audit (workspace_id, kind, bot_id, channel_id, person_id, run_id, digest, salt, payload, requester_id, ancestors)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, coalesce((SELECT requester_id FROM runs WHERE id = $6), 0), ARRAY(
+			WITH RECURSIVE line AS (SELECT parent, 1 AS depth FROM bots WHERE id = $3
+				UNION ALL SELECT b.parent, depth + 1 FROM line JOIN bots b ON b.workspace_id = $1 AND b.name = line.parent WHERE depth < 64)
+			SELECT parent FROM line WHERE parent <> '' ORDER BY depth DESC))`,
 		tx.store.workspace, row.Kind, row.BotID, row.ChannelID, row.PersonID, row.RunID, digest[:], salt, payload)
 }
 

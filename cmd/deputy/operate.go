@@ -15,24 +15,34 @@ import (
 	"deputy/storage"
 )
 
-// operate runs an operation on the database as the operator, whether or not a gateway is running on it.
-func operate[T any](ctx context.Context, a *app, work func(o ops.Ops) (T, error)) (result T, err error) {
+// attend opens the database for a command, whether or not a gateway is running on it.
+func (a *app) attend(ctx context.Context, work func(h *host.Host) error) (err error) {
 	c, err := a.load(true)
 	if err != nil {
-		return result, err
+		return err
 	}
 	db, err := a.openDatabase(ctx, c)
 	if err != nil {
-		return result, err
+		return err
 	}
 	defer func() { err = errors.Join(err, db.close()) }()
-	h := host.New(db.Store, outline(c))
-	return storage.Get(ctx, db.Store, func(tx *storage.Tx) (T, error) {
-		if bot, err := tx.BotNamed(""); bot == nil && err == nil {
-			return result, fmt.Errorf("no gateway has served the workspace %s from this database yet; start or reload one first, or name its --config and --data-dir", c.Workspace)
-		}
-		return work(ops.Ops{Tx: tx, Host: h, Actor: ops.Operator})
+	bot, err := storage.Get(ctx, db.Store, func(tx *storage.Tx) (*storage.Bot, error) { return tx.BotNamed("") })
+	if err != nil {
+		return err
+	}
+	if bot == nil {
+		return fmt.Errorf("no gateway has served the workspace %s from this database yet; start or reload one first, or name its --config and --data-dir", c.Workspace)
+	}
+	return work(host.New(db.Store, outline(c)))
+}
+
+// operate runs an operation in one transaction, as the operator.
+func operate[T any](ctx context.Context, a *app, work func(o ops.Ops) (T, error)) (result T, err error) {
+	err = a.attend(ctx, func(h *host.Host) (err error) {
+		result, err = storage.Get(ctx, h.Store, func(tx *storage.Tx) (T, error) { return work(ops.Ops{Tx: tx, Host: h, Actor: ops.Operator}) })
+		return err
 	})
+	return result, err
 }
 
 // tell is operate for an operation that answers with a sentence.
