@@ -23,3 +23,16 @@ func TestDraftsAreDrawnOverEachOtherAndOnlyForAPerson(t *testing.T) {
 		}
 	}
 }
+
+func TestANoteStandsAboveTheDraft(t *testing.T) {
+	var out strings.Builder
+	a := New(strings.NewReader(""), &out)
+	a.interactive, a.screen.size = true, func() (int, int, bool) { return 80, 24, true }
+	_, _ = a.Working(t.Context(), here, "m", true)
+	a.Note("Finishing.")
+	_, _ = a.Working(t.Context(), here, "m", false)
+	const eraseOneLine = "\r\x1b[1A\x1b[J"
+	if want := "bot: …\n" + eraseOneLine + "note: Finishing.\nbot: …\n" + eraseOneLine; out.String() != want {
+		t.Errorf("printed %q, want %q", out.String(), want)
+	}
+}

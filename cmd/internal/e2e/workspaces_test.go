@@ -97,8 +97,8 @@ func TestEachWorkspaceHasItsOwnClaimCode(t *testing.T) {
 	top.writeConfig(top.connections() + "workspaces: {sales: {platforms: {desk: " + account + "}}}\n")
 	p := top.start()
 	first, second := p.expect(`on telegram: (.+)\n`)[1], p.expect(`on desk: (.+)\n`)[1]
-	sales.ask(top.ben, sales.DM(top.ben), first, "")
-	sales.ask(top.ana, sales.DM(top.ana), second, "owner")
+	sales.ask(top.ben, sales.DM(top.ben), first, "not the code")
+	sales.ask(top.ana, sales.DM(top.ana), second, "You own")
 	owners := top.queryText("SELECT name || ' ' || account FROM accounts JOIN workspaces ON id = workspace_id WHERE standing = 'owner'")
 	if want := "sales telegram:" + top.ana.ID; len(owners) != 1 || owners[0] != want {
 		t.Errorf("the owners are %q, want only %q", owners, want)
