@@ -71,7 +71,9 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 		{&gone.Blobs, `DELETE FROM blobs WHERE run_id = ANY (@runs)`},
 		{&gone.Summaries, `DELETE FROM summaries WHERE conversation_id = ANY (@conversations)
 			OR ` + atWorkspace.Replace(summaryOfWorkspace) + ` AND ` + naming("text", `split_part(conversation_id, '/', 2)::bigint`)},
-		{&gone.Notes, `DELETE FROM memories WHERE workspace_id = @workspace AND (author_id = ANY (@people) OR ` + naming(`text || ' ' || outside`, "channel_id") + `)`},
+		{&gone.Notes, `DELETE FROM memories WHERE workspace_id = @workspace AND (author_id = ANY (@people) OR ` + naming(`concat_ws(' ', text, topic, outside)`, "channel_id") + `
+			OR partition_id IN (SELECT id FROM memory_partitions WHERE kind = 'person' AND key = ANY (@people::bigint[]::text[]))
+			OR message_ids && ARRAY(SELECT message_id FROM runs WHERE id = ANY (@runs) UNION SELECT id FROM messages WHERE workspace_id = @workspace AND ` + theirs + `))`},
 		{&gone.Messages, `UPDATE messages SET ` + blankMessage + `, author_id = 0, outside = '' WHERE workspace_id = @workspace AND (` + theirs + ` OR ` + naming("text", "channel_id") + `)`},
 		{&gone.Quotes, `UPDATE messages SET extras = NULL WHERE workspace_id = @workspace AND (` + naming(`extras::text`, "channel_id") + `
 			OR conversation_id = ANY (@conversations) AND strpos(extras::text, '"own":true') > 0)`},
