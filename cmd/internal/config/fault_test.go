@@ -145,7 +145,7 @@ resources:
   notes: {type: files, base_url: x} #! unknown key "base_url"
   api:                        #! has no base_url
     type: http
-    credential: api-token     #! write credential: ${NAME}
+    credential: ghp_Pasted     #! credential should be a secret's name
   open: {type: http, base_url: "https://example.com", header: X-Key} #! there is none
 bots:
   ops: {grants: [prod.run, bare.*, api.get, notes.read]}

@@ -224,6 +224,7 @@ func TestRootKeepsConfigAndDataOutOfReach(t *testing.T) {
 		"state/data/files/files":  "data directory",
 		"link-to-here/state/data": "data directory",
 		"state/data/postgres/x":   "data directory",
+		"state/data/keys":         "data directory",
 		"file":                    "is a file",
 		"~/notes":                 "${HOME}",
 	} {

@@ -114,3 +114,32 @@ channels:
 		}
 	}
 }
+
+func TestSecretsAloneFailOnANodeWithoutTheMasterKey(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, chat.Telegram)
+	d.configure(`resources:
+  tickets: {type: http, base_url: %[1]q, credential: tickets-token}
+  public: {type: http, base_url: %[1]q}
+bots:
+  ops: {holder: ana, grants: [tickets.get, public.get]}
+channels:
+  %s: {grants: ["*"]}
+`, d.api.URL, d.id(d.dm.Channel))
+	if output, err := d.feed("a-token-to-lose", "secret", "set", "tickets-token"); err != nil {
+		t.Fatal(output)
+	}
+	files, _ := filepath.Glob(filepath.Join(d.dir, "data", "keys", "master-*.key"))
+	if err := os.Rename(files[0], files[0]+".lost"); err != nil {
+		t.Fatal(err)
+	}
+	p := d.start()
+	d.ask(d.ana, d.dm, "/run tickets.get path=/closed", "master key is missing or wrong")
+	p.expect("DEPUTY_MASTER_KEY")
+	d.hears(d.request(d.ana, d.dm, "open", ticketCall("public_get", "/open")), "open ended ok")
+	if err := os.Rename(files[0]+".lost", files[0]); err != nil {
+		t.Fatal(err)
+	}
+	d.ask(d.ana, d.dm, "/run tickets.get path=/restored", "Bearer [credential]")
+	d.effects("GET /open", "GET /restored")
+}
