@@ -81,7 +81,7 @@ func TestNodesThatStartTogetherAgreeOnTheKeys(t *testing.T) {
 		all.Go(func() {
 			lines, err := v.Keys(t.Context())
 			derived, deriveErr := v.Store.Keys().Derive(t.Context(), "bot")
-			seen[i] = fmt.Sprint(lines, derived, err, deriveErr)
+			seen[i] = fmt.Sprintf("%v %x %v %v", lines, derived, err, deriveErr)
 		})
 	}
 	all.Wait()
