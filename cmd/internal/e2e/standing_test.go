@@ -163,7 +163,8 @@ func TestApprovalsAreVoidedByAChangeOfSettings(t *testing.T) {
 	d.hears(d.dm, "standing ended ok")
 	card = d.propose(d.ben, d.group, "open")
 	held := d.propose(d.ben, d.DM(d.ben), "approved")
-	p.end(syscall.SIGKILL)
+	p.end(syscall.SIGTERM)
+	// As if the gateway had stopped between a click and its call.
 	d.queryText(`UPDATE cards SET state = 'approved', decided_by = 'ana' WHERE id = 3`)
 	d.queryText(`UPDATE runs SET due_at = now() WHERE id = 3`)
 	d.queryText(`UPDATE lanes SET due_at = now()`)
