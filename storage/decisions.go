@@ -23,9 +23,20 @@ func (tx *Tx) LastDecision(channel ChannelID, conversation ConversationID) (*Aud
 	return &rows[0], err
 }
 
-// DecisionsAfter returns the next decisions since a time, oldest first. An erased one has an empty Detail.
-func (tx *Tx) DecisionsAfter(id int64, since time.Time, limit int) (rows []Audit, err error) {
-	err = tx.decisions().Select("id, at, channel_id, payload").Where("id > ? AND at >= ?", id, since).Order("id").Limit(limit).Find(&rows).Error
+// DecisionSpan returns the ids of the first and the last decision since a time, or zeros.
+func (tx *Tx) DecisionSpan(since time.Time) (first, last int64, err error) {
+	tx.query(`WITH found AS MATERIALIZED (SELECT id FROM audit WHERE workspace_id = $1 AND kind = 'decision' AND at >= $2)
+		SELECT coalesce(min(id), 0), coalesce(max(id), 0) FROM found`, tx.store.workspace, since).QueryRow(into(&first, &last))
+	err = tx.Flush()
+	return first, last, err
+}
+
+// DecisionsIn returns the decisions since a time whose ids lie in a range, oldest first. An erased one has an empty Detail.
+func (tx *Tx) DecisionsIn(first, last int64, since time.Time) (rows []Audit, err error) {
+	// The range is read first, so that the cost is that of the range whatever the table's statistics say.
+	err = tx.read().Raw(`WITH page AS MATERIALIZED (SELECT * FROM audit WHERE id BETWEEN ? AND ?)
+		SELECT id, at, channel_id, payload FROM page WHERE workspace_id = ? AND kind = 'decision' AND at >= ? ORDER BY id`,
+		first, last, tx.store.workspace, since).Scan(&rows).Error
 	return rows, err
 }
 

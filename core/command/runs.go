@@ -106,6 +106,11 @@ func arguments(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return Arguments(typed)
+}
+
+// Arguments makes a JSON object of key=value words.
+func Arguments(typed []string) (string, error) {
 	values := map[string]string{}
 	for _, word := range typed {
 		key, value, ok := strings.Cut(word, "=")

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// page is how many decisions are held at a time, each with arguments of up to 1 MiB.
+	// page is how many rows of the audit trail are read at a time, each with arguments of up to 1 MiB.
 	page = 500
 	// maxArguments is how much of its arguments a listed call keeps.
 	maxArguments = 200
@@ -75,7 +75,13 @@ type standing struct {
 // Diff replays the decisions since a time under a config, given as its declaration and setup, with what commands
 // granted and revoked. It compares what the grants said, so approvals make no difference. It holds no transaction for long.
 func Diff(ctx context.Context, store *storage.Store, d storage.Declaration, setup *host.Setup, since time.Time) (Report, error) {
-	callers, err := storage.Get(ctx, store, func(tx *storage.Tx) ([]storage.Caller, error) { return tx.Callers(since) })
+	var first, last int64
+	callers, err := storage.Get(ctx, store, func(tx *storage.Tx) (_ []storage.Caller, err error) {
+		if first, last, err = tx.DecisionSpan(since); err != nil {
+			return nil, err
+		}
+		return tx.Callers(since)
+	})
 	if err != nil {
 		return Report{}, err
 	}
@@ -83,19 +89,16 @@ func Diff(ctx context.Context, store *storage.Store, d storage.Declaration, setu
 	if err := store.Suppose(ctx, d, func(tx *storage.Tx) error { return r.admit(tx, callers) }); err != nil {
 		return Report{}, err
 	}
-	for last := int64(0); ; {
-		rows, err := storage.Get(ctx, store, func(tx *storage.Tx) ([]storage.Audit, error) { return tx.DecisionsAfter(last, since, page) })
+	for from := first; from <= last; from += page {
+		rows, err := storage.Get(ctx, store, func(tx *storage.Tx) ([]storage.Audit, error) { return tx.DecisionsIn(from, min(from+page-1, last), since) })
 		if err != nil {
 			return Report{}, err
 		}
 		for _, row := range rows {
 			r.decide(row)
-			last = row.ID
-		}
-		if len(rows) < page {
-			return r.finish(), nil
 		}
 	}
+	return r.finish(), nil
 }
 
 // admit finds each caller's authority, with whichever bot would serve their channel.

@@ -123,7 +123,7 @@ func (l *loader) text(n *node) (string, bool) {
 		if content == "" {
 			complete = false
 			l.unset++
-			if !l.Offline || n == l.database {
+			if l.needsVariables(n) {
 				l.fault(n.line, "the variable %s is unset or empty; export it before starting Deputy", name)
 			}
 			return ""
