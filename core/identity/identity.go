@@ -93,7 +93,7 @@ func current(tx *storage.Tx, bot *storage.Bot, margin time.Duration) (*Standing,
 	// The cached verdict may be as old as the card, so either way the cards are examined again.
 	if err := issue(tx, s.line); errors.Is(err, keys.ErrMissing) {
 		if s.State != Active || time.Now().Before(s.Card.Expires()) {
-			return s, nil
+			return s, nil //nolint:nilerr // Without the root key, the card serves as it is.
 		}
 	} else if err != nil {
 		return nil, err
