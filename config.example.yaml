@@ -43,6 +43,10 @@ models:
     context_window: 32000
     concurrency: 1
 
+embedding:                         # lets memory be searched by meaning as well as by words
+  model: text-embedding-3-small
+  api_key: ${OPENAI_API_KEY}
+
 transcription:                     # for voice notes
   model: whisper-1
   api_key: ${OPENAI_API_KEY}

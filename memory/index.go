@@ -9,13 +9,11 @@ import (
 
 // Marks are terms that say what an entry is. No word begins with their first characters.
 const (
-	episodeMark = "!episode"
-	localMark   = "!local"
-	// startMark is on an entry that does not continue the one before it.
-	startMark    = "!start"
+	episodeMark  = "!episode"
+	localMark    = "!local"
+	followsMark  = "!follows"
 	questionMark = "!question"
 	authorMark   = "@"
-	dateMark     = "#"
 )
 
 // pause is the silence that ends an exchange.
@@ -29,7 +27,7 @@ func follows(previous, m *storage.Memory) bool {
 
 func index(m *storage.Memory, continues bool) storage.Indexed {
 	words := analyse(m.Topic+"\n"+m.Text, true)
-	terms := make(map[string]int, len(words)+6)
+	terms := make(map[string]int, len(words)+8)
 	for _, word := range words {
 		terms[word]++
 	}
@@ -38,12 +36,14 @@ func index(m *storage.Memory, continues bool) storage.Indexed {
 	}
 	for mark, has := range map[string]bool{
 		episodeMark: m.Source == storage.FromEpisode, localMark: m.LocalOnly, storage.OutsideMark: m.Outside != "",
-		startMark: !continues, questionMark: strings.ContainsAny(m.Text, "?？"),
-		dateMark + m.CreatedAt.UTC().Format("2006-01"): true, dateMark + m.CreatedAt.UTC().Format(time.DateOnly): true,
+		followsMark: continues, questionMark: strings.ContainsAny(m.Text, "?？"),
 	} {
 		if has {
 			terms[mark] = 1
 		}
+	}
+	for _, form := range []string{monthMark, yearMonthMark, dayMark} {
+		terms[m.CreatedAt.UTC().Format(form)] = 1
 	}
 	return storage.Indexed{Memory: m, Terms: terms, Length: len(words)}
 }

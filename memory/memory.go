@@ -67,10 +67,9 @@ func Add(tx *storage.Tx, p storage.Partition, entries ...*storage.Memory) (added
 			}
 			continue
 		}
-		continues := follows(previous, m)
 		m.ID, m.CreatedAt = 0, cmp.Or(m.CreatedAt, now)
 		register(known, m)
-		fresh, previous = append(fresh, index(m, continues)), m
+		fresh, previous = append(fresh, index(m, follows(previous, m))), m
 	}
 	err = tx.AddMemories(p, fresh)
 	for m, twin := range twins {
@@ -85,11 +84,15 @@ func tidy(m *storage.Memory) error {
 		return ErrLength
 	}
 	for _, field := range []*string{&m.Topic, &m.AuthorName, &m.ExternalID} {
-		runes := []rune(storage.Clean(*field))
-		*field = string(runes[:min(len(runes), MaxField)])
+		*field = clip(storage.Clean(*field), MaxField)
 	}
 	m.Digest, m.SupersededBy, m.CreatedAt = Digest(m.Text), 0, m.CreatedAt.Truncate(time.Microsecond)
 	return nil
+}
+
+func clip(text string, characters int) string {
+	runes := []rune(text)
+	return string(runes[:min(len(runes), characters)])
 }
 
 // Digest is the same for texts that differ only in case, spacing or a final full stop.

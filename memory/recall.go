@@ -20,7 +20,7 @@ const (
 // Query is a search.
 type Query struct {
 	Text string
-	// Meaning adds semantic search. It is zero without an embedder.
+	// Meaning adds semantic search. It comes from Embedder.Meaning, and may be zero.
 	Meaning Meaning
 	// Limit is 10 if zero.
 	Limit int
@@ -45,6 +45,9 @@ func Search(tx *storage.Tx, partitions []storage.Partition, q Query) ([]storage.
 		filter := q.filter()
 		filter.Limit = q.Limit
 		return List(tx, partitions, filter)
+	}
+	if q.Meaning.Vector != nil {
+		return hybrid(tx, distinct(partitions), q)
 	}
 	return lexical(tx, distinct(partitions), q)
 }

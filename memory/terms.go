@@ -43,7 +43,7 @@ func analyse(text string, singles bool) []string {
 				}
 			}
 		case len(word) <= maxTermBytes && !english.IsStopWord(string(word)):
-			found = append(found, english.Stem(string(word), false))
+			found = append(found, stem(string(word)))
 		}
 		word = word[:0]
 	}

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -58,13 +59,13 @@ type MemoryFilter struct {
 
 	// Each of the following narrows the choice, unless it is zero.
 	Pinned       bool
-	IDs          []int64
-	Seqs         []int
-	Digests      []string
 	Source       MemorySource
 	Conversation ConversationID
 	ExternalID   string
-	SupersededBy []int64
+	// At most one of these lists may be given.
+	IDs, SupersededBy []int64
+	Seqs              []int
+	Digests           []string
 	// Offset and Limit page through the result.
 	Offset, Limit int
 }
@@ -72,7 +73,7 @@ type MemoryFilter struct {
 const memoryColumns = `id, seq, digest, text, topic, author_name, source, external_id, conversation_id, message_ids,
 	author_id, channel_id, outside, local_only, pinned, confirmed, superseded_by, expires_at, created_at`
 
-// where returns the filter's conditions on the table memories, adding their values to args.
+// where returns the filter's conditions on the table memories, but for its lists, adding their values to args.
 func (f MemoryFilter) where(args *[]any) string {
 	conditions := []string{`(expires_at IS NULL OR expires_at > now())`}
 	add := func(when bool, condition string, value ...any) {
@@ -87,23 +88,39 @@ func (f MemoryFilter) where(args *[]any) string {
 	add(f.NoLocal, `NOT local_only`)
 	add(f.Pinned, `pinned`)
 	add(f.Source != "", `source = ?`, f.Source)
-	add(f.Conversation != "", `conversation_id <> '' AND conversation_id = ?`, f.Conversation)
+	add(f.Conversation != "", `conversation_id = ?`, f.Conversation)
 	add(f.ExternalID != "", `external_id = ?`, Clean(f.ExternalID))
-	add(f.IDs != nil, `id = ANY (?)`, f.IDs)
-	add(f.Seqs != nil, `seq = ANY (?)`, f.Seqs)
-	add(f.Digests != nil, `digest = ANY (?)`, f.Digests)
-	add(f.SupersededBy != nil, `superseded_by <> 0 AND superseded_by = ANY (?)`, f.SupersededBy)
 	return strings.Join(conditions, " AND ")
+}
+
+// from returns the FROM and WHERE clauses for the entries of the partition in args. A list is looked up item
+// by item: given ANY, a plan made while the table was small would walk the whole partition.
+func (f MemoryFilter) from(args *[]any) string {
+	source := `memories`
+	lookUp := func(list any, kind, condition string) {
+		*args = append(*args, list)
+		source = fmt.Sprintf(`(SELECT DISTINCT unnest($%d::%s[]) AS item) items, LATERAL (SELECT * FROM memories WHERE %s OFFSET 0) m`, len(*args), kind, condition)
+	}
+	switch {
+	case f.IDs != nil:
+		lookUp(f.IDs, "bigint", `id = item`)
+	case f.SupersededBy != nil:
+		lookUp(f.SupersededBy, "bigint", `superseded_by = item AND superseded_by <> 0`)
+	case f.Seqs != nil:
+		lookUp(f.Seqs, "integer", `seq = item AND partition_id = `+partitionID)
+	case f.Digests != nil:
+		lookUp(f.Digests, "text", `digest = item AND partition_id = `+partitionID)
+	case f.Conversation != "":
+		lookUp([]string{string(f.Conversation)}, "text", `conversation_id = item AND conversation_id <> ''`)
+	}
+	return ` FROM ` + source + ` WHERE partition_id = ` + partitionID + ` AND ` + f.where(args)
 }
 
 // QueueMemories has a partition's entries appended to found, last stored first, by the next Flush.
 func (tx *Tx) QueueMemories(p Partition, f MemoryFilter, found *[]Memory) {
 	args := tx.args(p, f.Offset, zeronull.Int8(f.Limit))
-	chosen := `SELECT ` + memoryColumns + ` FROM memories WHERE partition_id = ` + partitionID + ` AND ` + f.where(&args)
-	if f.IDs != nil || f.Digests != nil || f.SupersededBy != nil || f.Conversation != "" {
-		chosen += ` OFFSET 0` // Or Postgres may walk the whole partition for the sake of its order.
-	}
-	tx.query(`SELECT * FROM (`+chosen+`) m ORDER BY seq DESC OFFSET $5 LIMIT $6`, args...).Query(func(rows pgx.Rows) (err error) {
+	from := f.from(&args)
+	tx.query(`SELECT `+memoryColumns+from+` ORDER BY seq DESC OFFSET $5 LIMIT $6`, args...).Query(func(rows pgx.Rows) (err error) {
 		*found, err = pgx.AppendRows(*found, rows, func(row pgx.CollectableRow) (Memory, error) {
 			m := Memory{Partition: p}
 			err := row.Scan(&m.ID, &m.Seq, &m.Digest, &m.Text, &m.Topic, &m.AuthorName, &m.Source, &m.ExternalID, &m.ConversationID, &m.MessageIDs,
@@ -124,8 +141,8 @@ func (tx *Tx) Memories(p Partition, f MemoryFilter) (found []Memory, err error) 
 // CountMemories counts a partition's entries.
 func (tx *Tx) CountMemories(p Partition, f MemoryFilter) (n int, err error) {
 	args := tx.args(p)
-	where := f.where(&args)
-	tx.query(`SELECT count(*) FROM memories WHERE partition_id = `+partitionID+` AND `+where, args...).QueryRow(into(&n))
+	from := f.from(&args)
+	tx.query(`SELECT count(*)`+from, args...).QueryRow(into(&n))
 	err = tx.Flush()
 	return n, err
 }

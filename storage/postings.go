@@ -137,7 +137,8 @@ func (tx *Tx) Indexes(partitions []Partition, terms []string) ([]Index, error) {
 	for i, p := range partitions {
 		index := &indexes[i]
 		index.Partition, index.Postings = p, map[string]Postings{}
-		tx.query(`SELECT term, block, data FROM memory_postings WHERE partition_id = `+partitionID+` AND term = ANY ($5)`, tx.args(p, terms)...).
+		tx.query(`SELECT found.* FROM (SELECT `+partitionID+` AS id OFFSET 0) p, unnest($5::text[]) wanted,
+			LATERAL (SELECT term, block, data FROM memory_postings WHERE partition_id = p.id AND term = wanted OFFSET 0) found`, tx.args(p, terms)...).
 			Query(func(rows pgx.Rows) error {
 				var term string
 				var block postingBlock

@@ -52,7 +52,7 @@ func root() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", defaultDataDir(), "`DIR` for the private database and the bots' files")
 	root.PersistentFlags().StringVar(&a.workspace, "workspace", "", "`NAME` of the workspace to act on (default: the top level of the config; serve and check take all)")
 	root.AddCommand(serve, a.checkCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(),
-		a.enableCommand(), a.disableCommand(), a.pairCommand(), a.unpairCommand())
+		a.enableCommand(), a.disableCommand(), a.pairCommand(), a.unpairCommand(), a.memoryCommand())
 	root.AddCommand(slices.Concat(a.secretCommands(), a.identityCommands(), a.usageCommands(), a.auditCommands(),
 		a.policyCommands(), a.standingCommands(), a.transferCommands())...)
 	return root

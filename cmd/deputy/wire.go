@@ -86,6 +86,9 @@ func wire(c *config.Config, platforms map[chat.Connection]config.Platform, previ
 		}
 		w.setup.Transcriber = &host.Transcriber{Transcriber: transcriber, Local: t.Local}
 	}
+	if w.setup.Embedder, err = c.Embedding.Open(); err != nil {
+		return nil, err
+	}
 	w.setup.Models, err = previous.router(c)
 	return w, err
 }

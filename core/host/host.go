@@ -15,6 +15,7 @@ import (
 	"deputy/core/model"
 	"deputy/core/route"
 	"deputy/core/tool"
+	"deputy/memory"
 	"deputy/policy"
 	"deputy/storage"
 )
@@ -34,6 +35,8 @@ type Setup struct {
 	Models      *route.Router
 	// Transcriber is nil if none is configured.
 	Transcriber *Transcriber
+	// Embedder is nil if none is configured.
+	Embedder *memory.Embedder
 	// ReadDocument returns a file's text. Its errors are sentences for whoever sent the file.
 	ReadDocument func(ctx context.Context, name, mediaType string, data []byte) (string, error)
 	Tools        *tool.Catalog
@@ -42,6 +45,8 @@ type Setup struct {
 	// Prices holds those that are known, by the model's name.
 	Prices    map[string]policy.Price
 	Retention Retention
+	// Secrets are those that the config holds, which no call's result may show.
+	Secrets []string
 }
 
 // Retention is how long each kind of record is kept. Zero means for good.
@@ -62,7 +67,8 @@ type Resource struct {
 	// Trusted says that its results are not outside content.
 	Trusted bool
 	// Digest changes when its settings do. It gives away no secret.
-	Digest string
+	Digest     string
+	Credential Credential
 }
 
 // ResourceOf returns the resource that a tool belongs to.

@@ -73,6 +73,7 @@ CREATE TABLE memory_signs (
     memory_id    bigint PRIMARY KEY REFERENCES memories ON DELETE CASCADE,
     partition_id bigint NOT NULL,
     embedder     text COLLATE "C" NOT NULL,
+    episode      boolean NOT NULL,
     signs        bit varying NOT NULL
 );
 CREATE INDEX memory_signs_partition ON memory_signs (partition_id, embedder);

@@ -47,8 +47,10 @@ type Config struct {
 	Models    map[string]Model
 	// Transcription is nil when voice notes are not to be heard.
 	Transcription *Transcription
-	People        map[string]Person
-	Resources     map[string]Resource
+	// Embedding is nil when memory is searched by words alone.
+	Embedding *Embedding
+	People    map[string]Person
+	Resources map[string]Resource
 	// Digests holds, for each resource, a digest of where it leads and with which credential. It is the same on every node.
 	Digests   map[string]string
 	Retention host.Retention

@@ -93,6 +93,7 @@ func (l *loader) sections() {
 		{"retention", l.retention, nil},
 		{"models", l.models, l.modelFromEnv},
 		{"transcription", l.transcription, nil},
+		{"embedding", l.embedding, nil},
 		{"resources", l.resources, func() { l.resources(nil) }},
 		{"people", l.people, nil},
 		{"bots", l.bots, l.defaultBot},

@@ -42,6 +42,9 @@ func (c *Config) Secrets() (secrets []string) {
 	for _, m := range c.Models {
 		addKey(m.APIKey)
 	}
+	if c.Embedding != nil {
+		addKey(c.Embedding.APIKey)
+	}
 	if c.Transcription != nil {
 		addKey(c.Transcription.APIKey)
 	}

@@ -93,7 +93,7 @@ func (l *loader) workspace(n *node) *Config {
 	}
 	inherited := []string{"database", "listen", "timezone", "retention"}
 	if w.config.SharesModels { // With models of its own, it sends no voice note to the top level's server either.
-		inherited = append(inherited, "models", "transcription")
+		inherited = append(inherited, "models", "transcription", "embedding")
 	}
 	for _, key := range inherited {
 		if given := l.root.get(key); given != nil && w.root.get(key) == nil {
