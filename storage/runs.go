@@ -75,7 +75,9 @@ type Run struct {
 	Language string
 	// Origin covers all that the run has read so far.
 	Origin
-	State RunState
+	// Borrowed means that it has read another channel's memory, so that nothing it wrote may be kept or retold.
+	Borrowed bool
+	State    RunState
 	// Attempts counts the failures of the current model call.
 	Attempts                  int
 	InputTokens, OutputTokens int64
