@@ -63,7 +63,7 @@ func TestEditsCorrectAndNeverAnswerTwice(t *testing.T) {
 func TestEditsAndDeletionsTakeCardsBack(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, platform chat.Platform) {
 		d := newDesk(t, platform)
-		d.permit("tickets.*, {tool: tickets.put, mode: auto}", "")
+		d.permitTrusted("tickets.*, {tool: tickets.put, mode: auto}", "")
 		d.open()
 		d.plan("typo", ticketCall("tickets_get", "/look"), ticketCall("tickets_post", "/typo"))
 		d.plan("meant", ticketCall("tickets_post", "/meant"))
