@@ -31,9 +31,13 @@ type Kind string
 
 // The kinds of argument that a grant can constrain.
 const (
-	Text   Kind = "text"
-	Path   Kind = "path"
-	Number Kind = "number"
+	Text    Kind = "text"
+	Path    Kind = "path"
+	Number  Kind = "number"
+	Host    Kind = "host"
+	URL     Kind = "url"
+	Command Kind = "command"
+	Address Kind = "address"
 )
 
 // Args is a call's arguments by name.

@@ -1,26 +1,11 @@
 package config
 
-import (
-	"cmp"
+import "deputy/core/tool"
 
-	"deputy/adapters/resources/files"
-	"deputy/adapters/resources/httpapi"
-	"deputy/core/tool"
-)
-
+// resourceTypes has a line for each type, whose keys are read in a file type_NAME.go.
 var resourceTypes = map[string]resourceType{
-	filesType: {readFiles, openFiles},
-	"http":    {readHTTP, openHTTP},
-}
-
-func openFiles(r Resource) (tool.Resource, error) {
-	return files.New(files.Options{Root: r.Root, PerChannel: r.PerChannel}), nil
-}
-
-// openHTTP manages without an address, since grants are checked against the
-// resource's tools even after a fault or Offline. No host has a name under .invalid.
-func openHTTP(r Resource) (tool.Resource, error) {
-	return httpapi.New(httpapi.Options{BaseURL: cmp.Or(r.BaseURL, "https://unset.invalid"), Header: r.Header, Proxy: r.Proxy})
+	filesType: readFiles,
+	"http":    readHTTP,
 }
 
 func (l *loader) catalog(opened map[string]tool.Resource) {

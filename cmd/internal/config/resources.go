@@ -14,13 +14,11 @@ const (
 	defaultResourceTimeout = 30 * time.Second
 )
 
-// resourceType is what the config knows about a type of resource.
-type resourceType struct {
-	// read reads a resource's keys, which are the common ones and the type's own.
-	read func(l *loader, n *node, r *Resource, common keys)
-	// open does no I/O.
-	open func(Resource) (tool.Resource, error)
-}
+// A resourceType reads a resource's keys, which are the common ones and its own, and returns how to open it.
+type resourceType func(l *loader, n *node, r *Resource, common keys) opener
+
+// An opener does no I/O. It is called even after a fault and Offline, since grants are checked against the resource's tools.
+type opener func() (tool.Resource, error)
 
 var resourceName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 
@@ -51,8 +49,14 @@ func (l *loader) resource(n *node) tool.Resource {
 		value(l, &resource.Type, oneOf[string](l, slices.Collect(maps.Keys(resourceTypes))...))(kind)
 	}
 	kind, known := resourceTypes[resource.Type]
+	var open opener
 	if known {
-		kind.read(l, n, &resource, keys{"type": func(*node) {}, "timeout": value(l, &resource.Timeout, duration), "local_only": value(l, &resource.LocalOnly, l.localOnly), "trusted": value(l, &resource.Trusted, boolean)})
+		open = kind(l, n, &resource, keys{
+			"type":       func(*node) {},
+			"timeout":    value(l, &resource.Timeout, duration),
+			"local_only": value(l, &resource.LocalOnly, l.localOnly),
+			"trusted":    value(l, &resource.Trusted, boolean),
+		})
 	}
 	if !resourceName.MatchString(n.key) {
 		l.fault(n.line, `%s cannot be a resource's name; use at most 40 letters (A to Z), digits, "-" and "_"`, quote(n.key))
@@ -62,29 +66,10 @@ func (l *loader) resource(n *node) tool.Resource {
 		return nil
 	}
 	l.config.Resources[n.key] = resource
-	opened, err := kind.open(resource)
+	opened, err := open()
 	if err != nil {
 		l.fault(n.line, "%s: %s", n.label(), l.conceal(err.Error()))
 		return nil
 	}
 	return opened
-}
-
-func readFiles(l *loader, n *node, r *Resource, known keys) {
-	known["root"] = value(l, &r.Root, l.sharedRoot)
-	l.fields(n, known)
-	if r.Root == "" {
-		r.Root, r.PerChannel = l.channelsRoot(n), true
-	}
-}
-
-func readHTTP(l *loader, n *node, r *Resource, known keys) {
-	known["base_url"] = secret(l, &r.BaseURL, webURL)
-	known["header"] = value(l, &r.Header, filled)
-	known["proxy"] = secret(l, &r.Proxy, proxyURL)
-	known["credential"] = l.credential(r)
-	l.fields(n, known, "base_url")
-	if header := n.get("header"); header != nil && n.get("credential") == nil {
-		l.fault(header.line, "header says where the credential goes, but there is none; add credential: NAME")
-	}
 }
