@@ -110,6 +110,8 @@ func (f MemoryFilter) from(args *[]any) string {
 		lookUp(f.Seqs, "integer", `seq = item AND partition_id = `+partitionID)
 	case f.Digests != nil:
 		lookUp(f.Digests, "text", `digest = item AND partition_id = `+partitionID)
+	case f.Pinned:
+		source = `(SELECT * FROM memories WHERE pinned AND -partition_id = -` + partitionID + ` OFFSET 0) m`
 	case f.Conversation != "":
 		lookUp([]string{string(f.Conversation)}, "text", `conversation_id = item AND conversation_id <> ''`)
 	}

@@ -154,7 +154,7 @@ func (t *turn) speaker(m storage.Message) string {
 func (t *turn) briefing(tx *storage.Tx) (string, error) {
 	lines := []string{"Now: " + time.Now().In(t.host.Setup().Zone(t.authority.Person)).Format("Monday 2006-01-02 15:04 MST (-07:00)")}
 	if t.HasMemories {
-		notes, err := memory.Recall(tx, []storage.Partition{t.Scope().Partition()}, memory.Query{Text: t.Message.Text}, t.Origin, 6000)
+		notes, err := memory.Recall(tx, []storage.Partition{t.Scope().Partition()}, memory.Query{Text: t.Message.Text, Meaning: t.meaning}, t.Origin, 6000)
 		if err != nil {
 			return "", err
 		}

@@ -53,6 +53,9 @@ func (t *turn) ownTools() []*ownTool {
 }
 
 func (t *turn) useOwn(ctx context.Context, own *ownTool, call *storage.Call) error {
+	if own == recall {
+		t.embedQuery(ctx, call)
+	}
 	return t.commit(ctx, func(tx *storage.Tx) error {
 		if err := t.look(tx); err != nil {
 			return err
@@ -106,7 +109,7 @@ var recall = own("recall", "Search your notes in this channel.",
 	func(t *turn, tx *storage.Tx, args struct {
 		Query string `json:"query,omitempty" jsonschema:"Words to look for; omit for the newest notes"`
 	}) (tool.Result, error) {
-		found, err := memory.Search(tx, []storage.Partition{t.Scope().Partition()}, memory.Query{Text: args.Query, Outside: true})
+		found, err := memory.Search(tx, []storage.Partition{t.Scope().Partition()}, memory.Query{Text: args.Query, Meaning: t.meaning, Outside: true})
 		notes := []note{}
 		for _, m := range found {
 			t.Inherit(m.Origin())

@@ -17,6 +17,7 @@ import (
 	"deputy/core/say"
 	"deputy/core/send"
 	"deputy/core/tool"
+	"deputy/memory"
 	"deputy/storage"
 )
 
@@ -48,6 +49,8 @@ type turn struct {
 	fresh, overgrown bool
 	// heardUntil is the last message that an earlier run has seen.
 	heardUntil int64
+	// meaning is the vector of what the run searches memory for next.
+	meaning memory.Meaning
 }
 
 // Work is the storage.Worker of run lanes: it takes the lane's next run as far as it can go.
@@ -99,7 +102,7 @@ func (r *Runner) load(tx *storage.Tx, claim *storage.Claim) (*turn, error) {
 	for _, past := range t.History {
 		t.Inherit(past.Origin())
 	}
-	if t.unopened() && len(t.attachments()) == 0 && !t.joinsThread() {
+	if t.unopened() && len(t.attachments()) == 0 && !t.joinsThread() && !t.recallsByMeaning() {
 		if err := t.open(tx, gathered{}); err != nil {
 			return nil, err
 		}
@@ -115,6 +118,9 @@ func (t *turn) unopened() bool {
 func (t *turn) begin(ctx context.Context) (bool, error) {
 	stoppable, done := t.host.Interruptible(ctx, t.ID)
 	g := t.gather(stoppable)
+	if t.recallsByMeaning() {
+		t.embed(stoppable, t.Message.Text)
+	}
 	done()
 	refusals := strings.Join(g.refusals, "\n\n")
 	if refusals != "" && g.readable == 0 && strings.TrimSpace(t.Message.Text) == "" {

@@ -43,7 +43,7 @@ CREATE TABLE memories (
 CREATE INDEX memories_order ON memories (partition_id, seq);
 CREATE INDEX memories_digest ON memories (partition_id, digest);
 CREATE INDEX memories_notes ON memories (partition_id, seq) WHERE source <> 'episode' AND outside = '' AND superseded_by = 0;
-CREATE INDEX memories_pinned ON memories (partition_id, seq) WHERE pinned;
+CREATE INDEX memories_pinned ON memories ((-partition_id)) WHERE pinned; -- a key that no other index can serve
 CREATE INDEX memories_conversation ON memories (conversation_id) WHERE conversation_id <> '';
 CREATE INDEX memories_history ON memories (superseded_by) WHERE superseded_by <> 0;
 CREATE INDEX memories_expiring ON memories (workspace_id, expires_at) WHERE expires_at IS NOT NULL;
