@@ -93,6 +93,9 @@ func find(name string) (command, bool) {
 
 var form = regexp.MustCompile(`(?is)^/(?:deputy[\s\pZ]+/?)?([a-z]{1,20})(?:[\s\pZ]+(.*))?$`)
 
+// everydayWords are commands' names that people also say to a bot, and so need their slash.
+var everydayWords = []string{"why", "pause", "resume", "link"}
+
 // Parse reports whether a message to the bot is a command. A path such as /var/log is not.
 // Slack and Discord keep the slash for themselves, so there the name alone is a command too, if it needs no arguments.
 func Parse(platform chat.Platform, text string) (name, arguments string, ok bool) {
@@ -100,7 +103,7 @@ func Parse(platform chat.Platform, text string) (name, arguments string, ok bool
 	if !strings.HasPrefix(text, "/") {
 		if (platform == chat.Slack || platform == chat.Discord) && len(text) < 12 {
 			c, found := find(strings.ToLower(text))
-			return c.Name, "", found && (c.Arguments == "" || c.Arguments[0] == '[')
+			return c.Name, "", found && (c.Arguments == "" || c.Arguments[0] == '[') && !slices.Contains(everydayWords, c.Name)
 		}
 		return "", "", false
 	}

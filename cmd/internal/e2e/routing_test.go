@@ -47,7 +47,7 @@ func TestWhatIsLocalOnlyReachesNoOtherModel(t *testing.T) {
 	r := newRig(t, chat.Telegram, think("cloud"))
 	local, dm, group := openaitest.NewServer(think("local")), r.DM(r.ana), r.Group("hr", r.ana)
 	r.withModel("home", local, fmt.Sprintf("local: true, fallback: [default]}\n  strong: {model: strong, base_url: %q", r.model.URL()), `resources:
-  hr: {type: http, base_url: %q, local_only: true}
+  hr: {type: http, base_url: %q, local_only: true, trusted: true}
 bots:
   default: {model: default, housekeeping_model: default, escalate_to: strong, grants: [hr.get]}
 channels:
