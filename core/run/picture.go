@@ -3,13 +3,13 @@ package run
 import (
 	"bytes"
 	"image"
-	_ "image/gif" // The formats that models take.
+	_ "image/gif" // Models take it.
 	"image/jpeg"
-	_ "image/png"
+	_ "image/png" // Models take it.
 	"sync"
 
 	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // Models take it.
 
 	"deputy/core/say"
 )
