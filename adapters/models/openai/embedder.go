@@ -53,7 +53,9 @@ func (e *Embedder) Embed(ctx context.Context, texts []string) ([][]float32, erro
 		}
 		return nil
 	}
-	err := e.endpoint.Call(ctx, func(ctx context.Context) *model.Error { return e.endpoint.Send(ctx, "application/json", body, read, nil) })
+	err := e.endpoint.Call(ctx, func(ctx context.Context) *model.Error {
+		return e.endpoint.Send(ctx, "application/json", body, read, nil)
+	})
 	if err != nil {
 		return nil, err
 	}
