@@ -193,7 +193,7 @@ func TestDeclaredAndEmptyGrantsAreNotAbsent(t *testing.T) {
 
 func TestOfflineNeedsOnlyTheDatabase(t *testing.T) {
 	from := source(t, example(t), nil)
-	equal(t, len(faultsOf(t, from)), len(exampleEnv)+1) // OPENAI_API_KEY is used twice.
+	equal(t, len(faultsOf(t, from)), len(exampleEnv)+2) // OPENAI_API_KEY is used three times.
 	from.Offline = true
 	equal(t, len(load(t, from).Bots), 2)
 
