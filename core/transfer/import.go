@@ -97,8 +97,8 @@ func (m *importer) commands(t Terms) error {
 			return err
 		}
 	}
-	for _, address := range t.Disabled {
-		if err := m.disable(address); err != nil {
+	for _, c := range t.Disabled {
+		if err := m.disable(c); err != nil {
 			return err
 		}
 	}
@@ -153,9 +153,12 @@ func (m *importer) serve(c channel) error {
 }
 
 // disable leaves other bots' channels alone.
-func (m *importer) disable(address chat.Address) error {
-	row, err := m.channel(address)
+func (m *importer) disable(c channel) error {
+	row, err := m.Tx.EnsureChannel(c.Address, "")
 	if err != nil {
+		return err
+	}
+	if err := m.grants(storage.Subject{BotID: m.bot.ID, ChannelID: row.ID}, c.Grants); err != nil {
 		return err
 	}
 	if seat, err := m.Tx.Seat(row); err != nil || seat == nil || seat.Bot.ID != m.bot.ID {

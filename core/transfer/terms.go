@@ -22,7 +22,8 @@ type Terms struct {
 	// Restricted holds the people who have grants of their own.
 	Restricted []restricted   `json:"restricted"`
 	Blocked    []chat.Account `json:"blocked"`
-	Disabled   []chat.Address `json:"disabled"`
+	// Disabled have only an address and grants, whose revocations hold if one is enabled again.
+	Disabled []channel `json:"disabled"`
 }
 
 // Name is the bot's.
@@ -161,8 +162,9 @@ func (s *survey) addChannels(o ops.Ops, subject *storage.Bot) error {
 		return err
 	}
 	for _, c := range channels {
+		grants := s.layers[storage.Subject{BotID: subject.ID, ChannelID: c.ID}]
 		if s.addresses[c.ID] = c.Address; c.Disabled {
-			s.Disabled = append(s.Disabled, c.Address)
+			s.Disabled = append(s.Disabled, channel{Address: c.Address, Grants: grants})
 		}
 		seat, err := o.Tx.Seat(&c)
 		if err != nil {
@@ -174,7 +176,7 @@ func (s *survey) addChannels(o ops.Ops, subject *storage.Bot) error {
 		served := channel{
 			Address: c.Address, Name: c.Name, Declared: c.Declared != nil, Enabled: c.Declared == nil && c.Enabled != nil,
 			Members: s.circle(seat.Members), Approvers: s.circle(seat.Approvers), AnswerAll: seat.AnswerAll, LocalOnly: seat.LocalOnly,
-			Language: seat.Language, Budget: seat.Budget, Grants: s.layers[storage.Subject{BotID: subject.ID, ChannelID: c.ID}],
+			Language: seat.Language, Budget: seat.Budget, Grants: grants,
 		}
 		if seat.Template != 0 {
 			served.Inherited = s.layers[storage.Subject{BotID: subject.ID, ChannelID: seat.Template}]
