@@ -18,7 +18,12 @@ type call struct {
 func (c *call) values(arg string) []value {
 	values, done := c.parsed[arg]
 	if !done {
-		values, _, _ = parse(c.tool.Kinds[arg], c.args[arg])
+		elements, _, _ := parse(c.tool.Kinds[arg], c.args.At(arg))
+		for _, element := range elements {
+			if values = append(values, element.parts...); element.parts == nil {
+				values = append(values, element)
+			}
+		}
 		c.parsed[arg] = values
 	}
 	return values
@@ -59,6 +64,13 @@ func (c condition) match(v value) bool {
 	return slices.ContainsFunc(c.patterns, func(p pattern) bool { return p.match(v.key) })
 }
 
+func (c condition) catch(v value) bool {
+	return c.match(v) || slices.ContainsFunc(c.patterns, func(p pattern) bool {
+		w, ok := p.(wary)
+		return ok && w.catch(v.key)
+	})
+}
+
 // conditions is compiled Constraints, in order of argument.
 type conditions []condition
 
@@ -86,7 +98,7 @@ func (cs conditions) pass(call *call) bool {
 func (cs conditions) catch(call *call) bool {
 	return every(cs, func(c condition) bool {
 		values := call.values(c.arg)
-		return len(values) == 0 || slices.ContainsFunc(values, c.match)
+		return len(values) == 0 || slices.ContainsFunc(values, c.catch)
 	})
 }
 

@@ -51,10 +51,12 @@ type Tool struct {
 	Kinds  map[string]Kind
 	// Private says that the tool touches only what belongs to the channel that calls it.
 	Private bool
+	// Destination is the argument, if any, that says where the call goes.
+	Destination string
 }
 
 // Patterns constrains one argument, whose value must match at least one of them:
-// globs for text and paths, and "5", "1..10", "..10" or "1.." for numbers.
+// globs for text and paths, ranges for numbers, and so on, as docs/permissions.md lists them.
 type Patterns []string
 
 // Constraints holds the Patterns of each constrained argument. All must match.

@@ -9,9 +9,13 @@ import (
 
 // kinds holds every Kind. A new one needs an entry here and nothing else.
 var kinds = map[Kind]kind{
-	Text:   {parse: parseText, compile: compileText, verb: wordMatch},
-	Path:   {parse: parsePath, compile: compilePath, verb: wordMatch},
-	Number: {parse: parseNumber, compile: compileRange, verb: wordRange},
+	Text:    {parse: parseText, compile: compileText, verb: wordMatch},
+	Path:    {parse: parsePath, compile: compilePath, verb: wordMatch},
+	Number:  {parse: parseNumber, compile: compileRange, verb: wordRange},
+	Host:    {parse: parseHost, compile: compileHost, verb: wordMatch},
+	URL:     {parse: parseURL, compile: compileURL, verb: wordMatch},
+	Command: {parse: parseCommand, compile: compileCommand, verb: wordMatch},
+	Address: {parse: parseAddress, compile: compileAddress, verb: wordMatch},
 }
 
 type kind struct {
@@ -27,6 +31,8 @@ type value struct {
 	normal json.RawMessage
 	// key is the same for all spellings of the value. Patterns are matched against it.
 	key string
+	// parts, if there are any, are matched in its place like the elements of a list: the stages of a pipeline.
+	parts []value
 }
 
 // pattern is one compiled element of Patterns.
@@ -40,6 +46,18 @@ type pattern interface {
 	apart(other pattern) bool
 }
 
+// wary is a pattern that takes in more when it restricts than when it permits.
+type wary interface {
+	// catch reports that a key which does not match may yet come to the same. Such a pattern has no prefix.
+	catch(key string) bool
+}
+
+// unindexed gives a pattern the answers that are always safe.
+type unindexed struct{}
+
+func (unindexed) prefix() string     { return "" }
+func (unindexed) apart(pattern) bool { return false }
+
 // Known reports whether arguments of this kind can be constrained.
 func (k Kind) Known() bool {
 	_, ok := kinds[k]
@@ -48,6 +66,8 @@ func (k Kind) Known() bool {
 
 // Normalize returns the form of a value, or of a list of values, that is checked, shown and run.
 // Text and numbers stay as they are. A path is cleaned, but keeps a leading or trailing slash.
+// A host is as NormalHost and a URL as NormalURL gives it, and an address has no display name.
+// A command is quoted so that any POSIX shell runs exactly the words that were checked.
 // An error's text continues a sentence that starts with the argument's name.
 func Normalize(kind Kind, value json.RawMessage) (json.RawMessage, error) {
 	values, list, err := parse(kind, value)

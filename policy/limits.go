@@ -85,7 +85,11 @@ func phrase(w Wording, tool Tool, constraints Constraints) string {
 				patterns = append(patterns, w.F("%d more", len(constraints[arg])-i))
 				break
 			}
-			patterns = append(patterns, strconv.Quote(text))
+			if kind == Command && text == logsSet {
+				patterns = append(patterns, spellLogs())
+			} else {
+				patterns = append(patterns, strconv.Quote(text))
+			}
 		}
 		parts = append(parts, kinds[kind].verb(w, arg, join(patterns, func(a, b string) string { return w.F("%s or %s", a, b) })))
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strings"
 
 	"deputy/core/host"
 	"deputy/core/tool"
@@ -26,8 +27,11 @@ func Fingerprint(setup *host.Setup, name string) string {
 func Binding(t *tool.Tool, args policy.Args) policy.Args {
 	bound := policy.Args{}
 	for name := range t.Kinds {
-		if value, given := args[name]; given {
-			bound[name] = value
+		if head, _, _ := strings.Cut(name, "."); args.At(name) != nil {
+			bound[name] = args.At(name)
+		} else if value, given := args[head]; given {
+			// What is in doubt must not pass for absent.
+			bound[head] = value
 		}
 	}
 	return bound

@@ -28,7 +28,7 @@ type Tool struct {
 
 // New checks a declaration. name is the tool's full name. A nil schema means no arguments.
 func New(name string, spec Spec, resource Resource) (*Tool, error) {
-	t := &Tool{Tool: policy.Tool{Name: name, Effect: spec.Effect, Kinds: spec.Kinds, Private: spec.Private}, Spec: spec, Resource: resource}
+	t := &Tool{Tool: policy.Tool{Name: name, Effect: spec.Effect, Kinds: spec.Kinds, Private: spec.Private, Destination: spec.Destination}, Spec: spec, Resource: resource}
 	if err := t.prepare(); err != nil {
 		return nil, fmt.Errorf("tool %q: %w", name, err)
 	}
@@ -75,9 +75,12 @@ func (t *Tool) prepare() (err error) {
 		if !kind.Known() {
 			return fmt.Errorf("argument %q has the unknown kind %q", arg, kind)
 		}
-		if schema.Properties[arg] == nil {
+		if head, _, _ := strings.Cut(arg, "."); schema.Properties[arg] == nil && schema.Properties[head] == nil {
 			return fmt.Errorf("argument %q has a kind but is not in the schema", arg)
 		}
+	}
+	if t.Destination != "" && t.Kinds[t.Destination] == "" {
+		return fmt.Errorf("the destination %q has no kind", t.Destination)
 	}
 	if t.resolved, err = schema.Resolve(nil); err != nil {
 		return err
@@ -88,31 +91,75 @@ func (t *Tool) prepare() (err error) {
 
 // Catalog is the tools of all resources. It is read-only and safe for concurrent use.
 type Catalog struct {
-	byName map[string]*Tool
-	sorted []*Tool
+	resources map[string]Resource
+	byName    map[string]*Tool
+	sorted    []*Tool
 }
 
 // NewCatalog names each tool "resource.action".
-func NewCatalog(resources map[string]Resource) (*Catalog, error) {
-	c := &Catalog{byName: map[string]*Tool{}}
+func NewCatalog(resources map[string]Resource) (c *Catalog, err error) {
+	c = &Catalog{}
 	for _, name := range slices.Sorted(maps.Keys(resources)) {
 		// With a dot in it, a resource would fall under another's "name.*".
 		if !word.MatchString(name) {
 			return nil, fmt.Errorf("resource %q: a name is letters, digits, _ and -", name)
 		}
-		for _, spec := range resources[name].Tools() {
-			t, err := New(name+"."+spec.Action, spec, resources[name])
-			if err != nil {
-				return nil, err
-			}
-			if c.byName[t.Name] != nil {
-				return nil, fmt.Errorf("tool %q is declared twice", t.Name)
-			}
-			c.byName[t.Name] = t
+		if c, err = c.With(name, resources[name], resources[name].Tools()); err != nil {
+			return nil, err
 		}
 	}
-	c.sorted = slices.SortedFunc(maps.Values(c.byName), func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) })
 	return c, nil
+}
+
+// With returns a catalog in which one resource has these tools and no others.
+// It returns one even with an error, which says what it has left out.
+func (c *Catalog) With(name string, resource Resource, specs []Spec) (next *Catalog, faults error) {
+	next = &Catalog{resources: map[string]Resource{}, byName: map[string]*Tool{}}
+	maps.Copy(next.resources, c.resources)
+	next.resources[name] = resource
+	// Model APIs allow no dot in a name, so two that differ only in "." and "_" would be one.
+	taken := map[string]string{}
+	add := func(t *Tool) error {
+		wire := strings.ReplaceAll(t.Name, ".", "_")
+		if other, ok := taken[wire]; other == t.Name {
+			return fmt.Errorf("tool %q is declared twice", t.Name)
+		} else if ok {
+			return fmt.Errorf("the tools %q and %q are both %s to a model; rename a resource", other, t.Name, wire)
+		}
+		taken[wire], next.byName[t.Name], next.sorted = t.Name, t, append(next.sorted, t)
+		return nil
+	}
+	for _, t := range c.sorted {
+		if !strings.HasPrefix(t.Name, name+".") {
+			_ = add(t) // These were together before.
+		}
+	}
+	for _, spec := range specs {
+		t, err := New(name+"."+spec.Action, spec, resource)
+		if err == nil {
+			err = add(t)
+		}
+		faults = errors.Join(faults, err)
+	}
+	slices.SortFunc(next.sorted, func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) })
+	return next, faults
+}
+
+// Resources returns the resources by name.
+func (c *Catalog) Resources() map[string]Resource { return maps.Clone(c.resources) }
+
+// Remotes returns the resources whose tools are known only after connecting.
+func (c *Catalog) Remotes() map[string]Remote {
+	remotes := map[string]Remote{}
+	for name, resource := range c.resources {
+		if held, ok := resource.(*Held); ok {
+			resource = held.Resource
+		}
+		if remote, ok := resource.(Remote); ok {
+			remotes[name] = remote
+		}
+	}
+	return remotes
 }
 
 // Get returns nil if there is no such tool.

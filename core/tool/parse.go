@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
 
 	"deputy/policy"
 )
@@ -57,8 +60,8 @@ func (t *Tool) parse(arguments string) (policy.Args, error) {
 	}
 	object := tree.(map[string]any) // the schema's type is "object"
 	for _, name := range slices.Sorted(maps.Keys(t.Kinds)) {
-		if err := t.normalize(object, name); err != nil {
-			return nil, err
+		if err := normalize(object, t.Spec.Schema, name, t.Kinds[name]); err != nil {
+			return nil, fmt.Errorf("%s %w", name, err)
 		}
 	}
 	if err := t.resolved.Validate(withGoNumbers(object)); err != nil {
@@ -77,20 +80,34 @@ func (t *Tool) parse(arguments string) (policy.Args, error) {
 
 var schemaJargon = strings.NewReplacer("validating root: ", "", "validating /properties/", "")
 
-// normalize puts one argument in the normal form of its kind.
-func (t *Tool) normalize(object map[string]any, name string) error {
-	raw := t.Spec.Schema.Properties[name].Default
+// normalize puts the argument with a dotted name in the normal form of its kind, wherever it is in a tree.
+func normalize(tree any, schema *jsonschema.Schema, name string, kind policy.Kind) error {
+	schema = cmp.Or(schema, &jsonschema.Schema{})
+	if list, ok := tree.([]any); ok {
+		for _, element := range list {
+			if err := normalize(element, schema.Items, name, kind); err != nil {
+				return err
+			}
+		}
+	}
+	object, ok := tree.(map[string]any)
+	if !ok {
+		return nil
+	}
+	if head, rest, nested := strings.Cut(name, "."); nested && object[name] == nil && schema.Properties[name] == nil {
+		return normalize(object[head], schema.Properties[head], rest, kind)
+	}
+	raw := cmp.Or(schema.Properties[name], &jsonschema.Schema{}).Default
 	if object[name] != nil {
 		raw = Encode(object[name])
 	}
 	if raw == nil || string(raw) == "null" {
 		return nil
 	}
-	normal, err := policy.Normalize(t.Kinds[name], raw)
-	if err != nil {
-		return fmt.Errorf("%s %w", name, err)
+	normal, err := policy.Normalize(kind, raw)
+	if err == nil {
+		object[name], err = decode(string(normal), 1)
 	}
-	object[name], err = decode(string(normal), 1)
 	return err
 }
 

@@ -25,8 +25,13 @@ type Spec struct {
 	Private bool
 	// Mute says that the tool's results only confirm the call, and bring no content in.
 	Mute bool
-	// Kinds lists the arguments that a grant can constrain.
+	// Kinds lists the arguments that a grant can constrain. "filter.repo" is a nested one, through lists too.
 	Kinds map[string]policy.Kind
+	// Destination names the argument, one of Kinds, with which a model chooses where the call goes.
+	// After outside content even a read then asks, unless a grant or a person chose the destination.
+	Destination string
+	// Search says that the tool's data is {"results": [{"url": …}, …]}, and that a model has no hand in those URLs.
+	Search bool
 }
 
 // Scope is where a call was made. It comes from the run, never from the model.
@@ -44,6 +49,8 @@ type Call struct {
 	Credential string
 	// Mask is applied to whatever the call returns. A resource needs it only to cut a text, with Part.
 	Mask Mask
+	// Reach is for the egress gate.
+	Reach Reach
 }
 
 // Resource is an outside system. It is safe for concurrent use.
