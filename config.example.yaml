@@ -80,7 +80,8 @@ resources:
 bots:
   ops:
     holder: ana                    # the person who answers for this bot
-    housekeeping_model: local      # summarises old history
+    housekeeping_model: local      # summarises old history, and extracts what is worth keeping
+    learn_after: 10m               # how long a conversation is idle before that; or off
     budget: {tokens_per_day: 2M, cost_per_month: $50}
     persona: |
       You help the platform team with its tickets and notes.

@@ -9,6 +9,7 @@ import (
 	"deputy/core/budget"
 	"deputy/core/host"
 	"deputy/core/identity"
+	"deputy/core/learn"
 	"deputy/core/run"
 	"deputy/core/send"
 	"deputy/core/upkeep"
@@ -16,7 +17,7 @@ import (
 )
 
 // tenders are the background loops that every node runs for each workspace. Each returns when its context ends.
-var tenders = []func(context.Context, *host.Host){identity.Tend, upkeep.Tend, budget.Tend, audit.Tend, approve.Tend}
+var tenders = []func(context.Context, *host.Host){identity.Tend, upkeep.Tend, budget.Tend, audit.Tend, approve.Tend, learn.Tend}
 
 // workspace is one workspace's stages. They share nothing with another's but the node.
 type workspace struct {
@@ -36,6 +37,7 @@ func newWorkspace(h *host.Host) *workspace {
 		service: h.Store.Service(map[storage.LaneKind]storage.Worker{
 			storage.RunLane:     runner.Work,
 			storage.SummaryLane: runner.Summarise,
+			storage.LearnLane:   learn.Worker(h),
 			storage.SendLane:    sender.Work,
 			storage.DraftLane:   sender.Clear,
 		}),

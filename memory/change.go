@@ -86,6 +86,7 @@ func Forget(tx *storage.Tx, p storage.Partition, id int64) (*storage.Memory, err
 	gone = append(gone, *m)
 	for _, m := range gone {
 		tx.AddTombstone(p, tombstone(m.Text))
+		tx.Disregard(&m)
 	}
 	tx.DeleteMemories(p, ids(gone)...)
 	return m, err

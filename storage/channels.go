@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"deputy/core/chat"
 	"deputy/policy"
@@ -24,6 +25,8 @@ type Bot struct {
 	Persona                  string
 	MaxSteps                 int
 	Budget                   policy.Budget `gorm:"serializer:json"`
+	// LearnAfter is zero for the default, or NeverLearn.
+	LearnAfter time.Duration
 }
 
 // Circle is a set of people.

@@ -46,6 +46,7 @@ type DeclaredBot struct {
 	Holder, Model, Persona   string
 	Housekeeping, EscalateTo string
 	MaxSteps                 int
+	LearnAfter               time.Duration
 	Grants                   []policy.Grant
 }
 
@@ -171,7 +172,7 @@ func (tx *Tx) declareBots(d Declaration, people map[string]PersonID, layers map[
 	tx.exec(`UPDATE bots SET active = false WHERE workspace_id = $1`, tx.store.workspace)
 	for _, name := range slices.Sorted(maps.Keys(d.Bots)) {
 		b := d.Bots[name]
-		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo, Parent: b.Parent, Persona: b.Persona, MaxSteps: b.MaxSteps, Budget: b.Budget}
+		bot := Bot{WorkspaceID: tx.store.workspace, Name: name, Active: true, HolderID: people[b.Holder], Model: b.Model, Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo, Parent: b.Parent, Persona: b.Persona, MaxSteps: b.MaxSteps, LearnAfter: b.LearnAfter, Budget: b.Budget}
 		upsert := clause.OnConflict{Columns: []clause.Column{{Name: "workspace_id"}, {Name: "name"}}, UpdateAll: true}
 		if err := tx.write().Clauses(upsert).Create(&bot).Error; err != nil {
 			return nil, err

@@ -19,6 +19,7 @@ type Erased struct {
 // Their cards are redrawn as blank. The counts are complete when it returns.
 func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 	args, gone := e.args(tx), &Erased{}
+	tx.lockLearning("pg_advisory_xact_lock")
 	ids := make([]RunID, len(about))
 	for i, run := range about {
 		ids[i] = run.ID

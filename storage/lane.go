@@ -19,6 +19,7 @@ type LaneKind string
 // A transaction locks lanes in the order of their ids, so a run's lane comes before its sender's.
 const (
 	DraftLane   LaneKind = "draft"
+	LearnLane   LaneKind = "learn"
 	ListenLane  LaneKind = "listen"
 	RunLane     LaneKind = "run"
 	SendLane    LaneKind = "send"
@@ -125,6 +126,7 @@ var releases = map[LaneKind]string{
 	SendLane:   releaseUnless(outboxDue),
 	// A summary that is wanted again is asked for by the next run.
 	SummaryLane: releaseUnless(`NULL::timestamptz`),
+	LearnLane:   releaseUnless(`NULL::timestamptz`),
 }
 
 func releaseUnless(due string) string {

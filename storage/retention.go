@@ -57,6 +57,8 @@ func (s *Store) ExpireRuns(ctx context.Context, cutoff time.Time) error {
 		no_votes AS (DELETE FROM votes WHERE card_id = ANY (ARRAY(SELECT id FROM asked))),
 		no_steps AS (DELETE FROM steps WHERE run_id`+inOld+`),
 		no_calls AS (DELETE FROM calls WHERE run_id`+inOld+`),
+		no_episodes AS (DELETE FROM memories WHERE source = 'episode' AND workspace_id = $1 AND NOT pinned AND NOT confirmed
+			AND message_ids[1] = ANY (ARRAY(SELECT message_id FROM runs WHERE id`+inOld+`))),
 		no_blobs AS (DELETE FROM blobs WHERE run_id`+inOld+`),
 		gone AS (DELETE FROM runs r WHERE id`+inOld+`
 			AND (outside = '' OR EXISTS (SELECT FROM runs WHERE channel_id = r.channel_id AND outside <> '' AND id > r.id))

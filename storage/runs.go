@@ -165,8 +165,11 @@ func (tx *Tx) Resume(run *Run) {
 	tx.Wake(run.LaneID)
 }
 
-// Finish ends a run as Done, Failed or Cancelled.
-func (tx *Tx) Finish(run *Run, state RunState) { tx.saveRun(run, state, run.Attempts, 0) }
+// Finish ends a run as Done, Failed or Cancelled, and queues it for an episode.
+func (tx *Tx) Finish(run *Run, state RunState) {
+	tx.saveRun(run, state, run.Attempts, 0)
+	tx.exec(`INSERT INTO ended_runs VALUES ($1, $2) ON CONFLICT DO NOTHING`, tx.store.workspace, run.ID)
+}
 
 // Shown returns an origin that covers anything the bot has shown in a channel: the work
 // of its own runs, and the cards of other channels' runs that were sent to an approver there.

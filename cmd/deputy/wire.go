@@ -160,7 +160,7 @@ func declaration(c *config.Config) storage.Declaration {
 		// A model that is set later, as "default", then serves without a change to the bot.
 		d.Bots[name] = storage.DeclaredBot{
 			Holder: b.Holder, Model: cmp.Or(b.Model, "default"), Housekeeping: b.Housekeeping, EscalateTo: b.EscalateTo,
-			Persona: b.Persona, MaxSteps: b.MaxSteps, Grants: b.Grants, Parent: b.Parent, Budget: b.Budget,
+			Persona: b.Persona, MaxSteps: b.MaxSteps, LearnAfter: b.LearnAfter, Grants: b.Grants, Parent: b.Parent, Budget: b.Budget,
 		}
 	}
 	for address, ch := range c.Channels {

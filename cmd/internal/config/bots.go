@@ -1,8 +1,10 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"deputy/policy"
 )
@@ -31,6 +33,7 @@ func (l *loader) bots(section *node) {
 			"holder":             value(l, &bot.Holder, nameIn(l, "people", l.config.People)),
 			"model":              value(l, &bot.Model, l.modelName),
 			"housekeeping_model": value(l, &bot.Housekeeping, l.modelName),
+			"learn_after":        value(l, &bot.LearnAfter, learnAfter),
 			"escalate_to":        value(l, &bot.EscalateTo, l.modelName),
 			"persona":            value(l, &bot.Persona, verbatim),
 			"max_steps":          value(l, &bot.MaxSteps, count),
@@ -51,6 +54,17 @@ func (l *loader) bots(section *node) {
 	if section.get(defaultName) == nil && len(section.children) > 0 {
 		l.config.DefaultBot = section.children[0].key
 	}
+}
+
+func learnAfter(text string) (time.Duration, error) {
+	if text == "off" {
+		return -1, nil
+	}
+	d, err := duration(text)
+	if err != nil || d <= 0 {
+		return 0, errors.New("should be how long a conversation must be idle, such as 10m, or off")
+	}
+	return d, nil
 }
 
 // parentsFirst reads each bot's parent, and returns the bots with every parent before its children.

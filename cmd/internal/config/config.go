@@ -146,9 +146,11 @@ type Bot struct {
 	Model string
 	// Housekeeping and EscalateTo are keys of Config.Models, or empty.
 	Housekeeping, EscalateTo string
-	Persona                  string
-	MaxSteps                 int
-	Grants                   []policy.Grant
+	// LearnAfter is zero for the default, and negative for never.
+	LearnAfter time.Duration
+	Persona    string
+	MaxSteps   int
+	Grants     []policy.Grant
 }
 
 // Everyone stands, among a channel's members or approvers, for all who are in that chat.
