@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -39,6 +40,8 @@ type server struct {
 	gateway *core.Gateway
 	// down holds the last complaint of each connection that is not receiving.
 	down map[chat.Connection]core.Event
+	// closing counts the resources that are being closed.
+	closing sync.WaitGroup
 }
 
 func (a *app) serve(ctx context.Context) (err error) {
@@ -84,6 +87,7 @@ func (a *app) serve(ctx context.Context) (err error) {
 		defer cancel()
 		drainPort(draining)
 		s.gateway.Stop(draining)
+		s.closeResources()
 	}()
 	for s.alive() {
 		select {
@@ -172,9 +176,10 @@ func (s *server) reload(ctx context.Context) {
 			fmt.Printf("The workspace %s is no longer served. Its data stays in the database.\n", w.config.Workspace)
 		}
 	}
-	s.wirings = next
 	clear(s.down)
 	s.gateway.Reload(next.setups())
+	s.retire(next)
+	s.wirings = next
 	if err := s.introduce(ctx); err != nil {
 		slog.Error("could not finish the reload", "error", err)
 	}

@@ -22,6 +22,7 @@ import (
 	"deputy/core/command"
 	"deputy/core/host"
 	"deputy/core/route"
+	"deputy/core/tool"
 	"deputy/policy"
 	"deputy/storage"
 )
@@ -35,6 +36,8 @@ type wiring struct {
 	store *storage.Store
 	// broken holds the platforms that have no adapter, and why.
 	broken map[chat.Connection]error
+	// held holds the resources that must be closed.
+	held map[string]*tool.Held
 }
 
 // outline is the part of a setup that needs no secret. Its connections have no adapters.
@@ -78,6 +81,9 @@ func wire(c *config.Config, platforms map[chat.Connection]config.Platform, previ
 		} else {
 			w.setup.Connections[name] = connection
 		}
+	}
+	if err := w.hold(previous); err != nil {
+		return nil, err
 	}
 	if t := c.Transcription; t != nil {
 		transcriber, err := t.Open()
@@ -166,7 +172,7 @@ func declaration(c *config.Config) storage.Declaration {
 	for address, ch := range c.Channels {
 		d.Channels[address] = storage.DeclaredChannel{
 			Bot: ch.Bot, Members: ch.Members, Approvers: ch.Approvers,
-			AnswerAll: ch.AnswerAll, LocalOnly: ch.LocalOnly, Language: ch.Language, Grants: ch.Grants, Budget: ch.Budget,
+			AnswerAll: ch.AnswerAll, LocalOnly: ch.LocalOnly, Language: ch.Language, Grants: ch.Grants, Budget: ch.Budget, Borrows: ch.Borrows,
 		}
 	}
 	return d

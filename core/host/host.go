@@ -29,7 +29,7 @@ type Connection struct {
 	Bot string
 }
 
-// Setup never changes: a reload replaces it whole.
+// Setup never changes: a reload, or a change in a remote resource's tools, replaces it whole.
 type Setup struct {
 	Connections map[chat.Connection]Connection
 	Models      *route.Router
@@ -110,20 +110,23 @@ type Host struct {
 	Store   *storage.Store
 	setup   atomic.Pointer[Setup]
 	working sync.Map // storage.RunID to context.CancelFunc
+
+	// The setup in force is configured with the adopted tools added.
+	mu         sync.Mutex
+	configured *Setup
+	adopted    map[string][]tool.Declaration
+	replaced   chan struct{}
 }
 
 // New returns a host with its first setup.
 func New(store *storage.Store, setup *Setup) *Host {
-	h := &Host{Store: store}
+	h := &Host{Store: store, replaced: make(chan struct{})}
 	h.Replace(setup)
 	return h
 }
 
 // Setup returns the current setup.
 func (h *Host) Setup() *Setup { return h.setup.Load() }
-
-// Replace puts a new setup in force. Calls under way finish on the old one.
-func (h *Host) Replace(setup *Setup) { h.setup.Store(setup) }
 
 // Interruptible returns a context that Interrupt ends. The caller calls done when it has finished with it.
 func (h *Host) Interruptible(ctx context.Context, run storage.RunID) (_ context.Context, done func()) {

@@ -54,6 +54,8 @@ type Config struct {
 	// Digests holds, for each resource, a digest of where it leads and with which credential. It is the same on every node.
 	Digests   map[string]string
 	Retention host.Retention
+	// Settings holds, for each resource, a digest of all its keys, by which a reload knows what it can keep.
+	Settings map[string]string
 	// Bots is never empty.
 	Bots       map[string]Bot
 	DefaultBot string
@@ -165,6 +167,7 @@ type Channel struct {
 	Approvers            []string
 	AnswerAll, LocalOnly bool
 	Language             string
+	Borrows              []chat.Address
 	Budget               policy.Budget
 	Grants               []policy.Grant
 }

@@ -24,6 +24,9 @@ func (l *loader) digests(section *node) {
 			if given := n.get("root"); given != nil {
 				root, _ = l.text(given)
 			}
+			all := sha256.New()
+			writeKeys(all, n)
+			l.config.Settings[name] = hex.EncodeToString(all.Sum(nil))
 			writeKeys(sum, n, "type", "base_url", "root", "timeout", "proxy", "local_only", "trusted")
 		}
 		fmt.Fprintf(sum, "%q", []string{r.Type, address.Scheme, address.Host, address.Path, root})

@@ -74,6 +74,7 @@ func newLoader(source Source, faults *report, workspace string) *loader {
 			People:     map[string]Person{},
 			Resources:  map[string]Resource{},
 			Digests:    map[string]string{},
+			Settings:   map[string]string{},
 			Bots:       map[string]Bot{},
 			Channels:   map[chat.Address]Channel{},
 		},

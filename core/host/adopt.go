@@ -1,0 +1,55 @@
+package host
+
+import (
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"deputy/core/tool"
+)
+
+// Replace puts a new setup in force, with the tools that were adopted. Calls under way finish on the old one.
+func (h *Host) Replace(setup *Setup) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if setup == h.configured {
+		return
+	}
+	h.configured = setup
+	h.publish()
+	close(h.replaced)
+	h.replaced = make(chan struct{})
+}
+
+// Replaced returns a channel that the next Replace closes.
+func (h *Host) Replaced() <-chan struct{} {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.replaced
+}
+
+// Adopt puts in force the accepted tools of the remote resources, by the resource's name.
+func (h *Host) Adopt(accepted map[string][]tool.Declaration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.adopted = accepted
+	h.publish()
+}
+
+func (h *Host) publish() {
+	setup := h.configured
+	for _, name := range slices.Sorted(maps.Keys(h.adopted)) {
+		if remote := setup.Tools.Remotes()[name]; remote != nil {
+			next := *setup
+			specs, unusable := remote.Adopt(h.adopted[name])
+			var refused error
+			next.Tools, refused = setup.Tools.With(name, setup.Tools.Resources()[name], specs)
+			if err := errors.Join(unusable, refused); err != nil {
+				slog.Warn("some tools cannot be offered", "resource", name, "error", err)
+			}
+			setup = &next
+		}
+	}
+	h.setup.Store(setup)
+}
