@@ -38,7 +38,8 @@ func (c Chain) Decide(tool Tool, args Args) Decision { return c.DecideAfter("", 
 
 // DecideAfter is Decide for a run that has read content from an outside source, or none if that is empty.
 // Such content may have chosen the call. So only reads, writes to what is the channel's own,
-// auto_when matches and exempted grants stay automatic.
+// auto_when matches and exempted grants stay automatic, and of those
+// with a Destination only the exempted and the ones that a grant pins to named hosts.
 func (c Chain) DecideAfter(outside string, tool Tool, args Args) Decision {
 	if len(c) == 0 {
 		return Decision{Mode: Deny, Reason: notGranted(tool)}
@@ -52,9 +53,10 @@ func (c Chain) DecideAfter(outside string, tool Tool, args Args) Decision {
 		}
 	}
 	harmless := tool.Effect == Read || tool.Effect == Write && tool.Private
-	if outside != "" && result.Mode != Deny && !harmless && terms.unvouched {
+	steered := !harmless && terms.unvouched
+	if outside != "" && result.Mode != Deny && (steered || tool.Destination != "" && !c.pins(call)) {
 		if result.Tainted = outside; result.Mode == Auto {
-			result.Mode, result.cause = Ask, &cause{tool: tool, tainted: true}
+			result.Mode, result.cause = Ask, &cause{tool: tool, tainted: true, destination: !steered}
 		}
 	}
 	switch {
@@ -217,7 +219,7 @@ func (v *view) decide(call *call, terms *terms) (d Decision, vouched bool) {
 			if matched {
 				stated = Auto
 			}
-			vouched = vouched || matched || c.WhenTainted == Auto && c.Tool == v.tool.Name
+			vouched = vouched || matched || c.exempts(v.tool)
 		} else if stated != Deny && stated != Ask {
 			continue
 		}

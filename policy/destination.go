@@ -37,7 +37,7 @@ func appendNamed(list []urlPattern, p pattern) []urlPattern {
 	return list
 }
 
-// express reports that a pattern holds a destination to named hosts.
+// express reports that a pattern holds a destination to named hosts, or a text to one value.
 func express(p pattern) bool {
 	switch p := p.(type) {
 	case hostPattern:
@@ -46,6 +46,8 @@ func express(p pattern) bool {
 		return p.host.express()
 	case addressPattern:
 		return p.domain.express()
+	case glob:
+		return len(p) == 1
 	}
 	return false
 }
@@ -61,18 +63,10 @@ func (h Hosts) Has(host, port string) bool {
 }
 
 // Named returns what the grants that permit a call name in their host and URL patterns.
-// Only bots' layers count, since the others never loosen.
 func (c Chain) Named(tool Tool, args Args) (hosts Hosts) {
-	call := &call{tool: tool, args: args, parsed: map[string][]value{}}
-	for i, layer := range c {
-		if !c.isBots(i) {
-			continue
-		}
+	for _, clauses := range c.permitting(&call{tool: tool, args: args, parsed: map[string][]value{}}) {
 		var list []urlPattern
-		for clause := range layer.view(tool).candidates(call) {
-			if clause.Mode == Deny || !clause.where.pass(call) {
-				continue
-			}
+		for _, clause := range clauses {
 			for _, condition := range slices.Concat(clause.where, clause.autoWhen) {
 				for _, p := range condition.patterns {
 					list = appendNamed(list, p)
@@ -82,4 +76,30 @@ func (c Chain) Named(tool Tool, args Args) (hosts Hosts) {
 		hosts.lists = append(hosts.lists, list)
 	}
 	return hosts
+}
+
+// pins reports that grants, and not the model, have chosen a call's destination, or have exempted the call.
+func (c Chain) pins(call *call) bool {
+	values := call.values(call.tool.Destination)
+	names := func(c condition) bool {
+		return c.arg == call.tool.Destination && len(values) > 0 && every(values, func(v value) bool {
+			return slices.ContainsFunc(c.patterns, func(p pattern) bool { return p.match(v.key) && express(p) })
+		})
+	}
+	return every(c.permitting(call), func(clauses []*clause) bool {
+		return slices.ContainsFunc(clauses, func(c *clause) bool {
+			return c.exempts(call.tool) || slices.ContainsFunc(c.where, names) || c.autoWhen.pass(call) && slices.ContainsFunc(c.autoWhen, names)
+		})
+	})
+}
+
+// permitting returns the clauses that permit a call in each bot's layer. The other layers are left out, as they never loosen.
+func (c Chain) permitting(call *call) (layers [][]*clause) {
+	for i, layer := range c {
+		if c.isBots(i) {
+			clauses := slices.Collect(layer.view(call.tool).candidates(call))
+			layers = append(layers, slices.DeleteFunc(clauses, func(c *clause) bool { return c.Mode == Deny || !c.where.pass(call) }))
+		}
+	}
+	return layers
 }

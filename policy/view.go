@@ -38,6 +38,8 @@ func (c *clause) stated() Mode {
 	return c.Mode
 }
 
+func (c *clause) exempts(tool Tool) bool { return c.WhenTainted == Auto && c.Tool == tool.Name }
+
 func (t Tool) risky() bool { return t.Effect != Read && t.Effect != Write }
 
 func (m Mode) check() error {

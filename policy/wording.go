@@ -19,6 +19,8 @@ type cause struct {
 	grant *Grant
 	// tainted says that the call would be automatic but for outside content.
 	tainted bool
+	// destination says that this is only because the model chose where it goes.
+	destination bool
 }
 
 // Why is Reason for a person: why a call needs approval is put in their language. Other reasons stay English.
@@ -26,6 +28,8 @@ func (d Decision) Why(w Wording) string {
 	switch {
 	case d.Mode != Ask || d.cause == nil:
 		return d.Reason
+	case d.cause.destination:
+		return w.F("%s needs approval because outside content may have chosen where it goes.", d.cause.tool.Name)
 	case d.cause.tainted:
 		return w.F("%s needs approval because outside content may have steered this request.", d.cause.tool.Name)
 	case d.cause.grant == nil:

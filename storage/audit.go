@@ -28,12 +28,13 @@ const (
 	AuditConfig    AuditKind = "config"
 	AuditErasure   AuditKind = "erasure"
 	AuditRetention AuditKind = "retention"
+	AuditMemory    AuditKind = "memory"
 )
 
 // AuditKinds lists them all.
 var AuditKinds = []AuditKind{
 	AuditDecision, AuditCall, AuditApproval, AuditGrant, AuditRevoke, AuditAdmission,
-	AuditSecret, AuditIdentity, AuditBudget, AuditConfig, AuditErasure, AuditRetention,
+	AuditSecret, AuditIdentity, AuditBudget, AuditConfig, AuditErasure, AuditRetention, AuditMemory,
 }
 
 // Audit is a row of the audit trail.
@@ -62,8 +63,12 @@ type Detail struct {
 	Granted policy.Outcome `json:"granted,omitzero"`
 	// Outside is the source that the run had read when the call was decided.
 	Outside string `json:"outside,omitempty"`
-	Outcome string `json:"outcome,omitempty"`
-	Note    string `json:"note,omitempty"`
+	// Given says that the call's URL was the requester's own or a search result.
+	Given bool `json:"given,omitempty"`
+	// Destinations is where the egress gate let the call connect, or refused to.
+	Destinations []string `json:"destinations,omitempty"`
+	Outcome      string   `json:"outcome,omitempty"`
+	Note         string   `json:"note,omitempty"`
 	// Erased lists the rows whose details an erasure wiped, and Signature is the root key's over that list.
 	Erased    []int64 `json:"erased,omitempty"`
 	Signature []byte  `json:"signature,omitempty"`

@@ -23,8 +23,7 @@ func (p Pass) Client() *http.Client {
 		next.Header.Del("Referer")
 		if next.URL.User != nil || !p.reach.Permits(next.URL.String()) {
 			p.reach.Note(addressOf(next.URL) + " refused")
-			// The target is the server's text, and errors are not labelled as outside content.
-			return tool.Errorf(tool.NotAllowed, "The answer redirects to a URL that this call may not follow.")
+			return tool.Errorf(tool.NotAllowed, "The answer redirects to %.500s, which this call may not follow.", next.URL.Redacted())
 		}
 		return nil
 	}}

@@ -137,7 +137,7 @@ func auditCells(e storage.AuditEntry, zone *time.Location) []string {
 		return strings.Join(slices.DeleteFunc(parts, isBlank), between)
 	}
 	d, run := e.Detail, ""
-	who, details := cmp.Or(e.Person, string(d.Account)), join(" ", say.Clip(d.Arguments, 200), d.Note)
+	who, details := cmp.Or(e.Person, string(d.Account)), join(" ", say.Clip(d.Arguments, 200), d.Note, say.Clip(strings.Join(d.Destinations, ", "), 200))
 	if e.Requester != "" && e.Requester != who {
 		who = join(" ", who, "for", e.Requester)
 	}

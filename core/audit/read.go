@@ -83,7 +83,7 @@ func JSONLines(w io.Writer) func([]storage.AuditEntry) error {
 func CSV(w io.Writer) func([]storage.AuditEntry) error {
 	out := csv.NewWriter(w)
 	// The writer keeps its first error for Error.
-	_ = out.Write(strings.Fields("id seq at kind person account requester bot ancestors channel channel_name run call tool arguments verdict layer rule grant outside outcome note erased hash"))
+	_ = out.Write(strings.Fields("id seq at kind person account requester bot ancestors channel channel_name run call tool arguments verdict layer rule grant outside outcome note erased hash destinations"))
 	return func(entries []storage.AuditEntry) error {
 		for _, e := range entries {
 			d := e.Detail
@@ -91,7 +91,7 @@ func CSV(w io.Writer) func([]storage.AuditEntry) error {
 				number(e.ID), number(e.Seq), e.At.UTC().Format(time.RFC3339Nano), text(e.Kind), text(e.Person), text(d.Account), text(e.Requester),
 				text(e.Bot), text(strings.Join(e.Ancestors, " > ")), text(e.Channel), text(e.ChannelName), number(e.RunID), number(d.Call),
 				text(d.Tool), text(d.Arguments), text(d.Verdict), text(d.Layer), number(d.Rule), text(string(e.Grant)), text(d.Outside),
-				text(d.Outcome), text(d.Note), strconv.FormatBool(e.Erased), e.Hash,
+				text(d.Outcome), text(d.Note), strconv.FormatBool(e.Erased), e.Hash, text(strings.Join(d.Destinations, ", ")),
 			})
 		}
 		out.Flush()

@@ -45,6 +45,9 @@ func why(c Call) (string, error) {
 	}
 	answer := c.Lang.F("%s would get the verdict %s.", quoted(e.Tool+" "+e.Arguments), quoted(e.Verdict.String())) + " " + say.Text(e.Why(c.Lang)) + c.layerLines(e, true)
 	if call.Outside = explain.Supposed; x.Explain(mine, call).Tainted && (e.Verdict.Mode == policy.Auto || e.Standing != 0) {
+		if call.Given = true; !x.Explain(mine, call).Tainted {
+			return answer + "\n\n" + c.Lang.F("Once the bot has read outside content, this call needs approval, unless you gave the URL or a search found it."), nil
+		}
 		answer += "\n\n" + c.Lang.F("Once the bot has read outside content, this call needs approval.")
 	}
 	return answer, nil
@@ -83,7 +86,7 @@ func (c Call) whyLast(mine *gate.Authority) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if e := x.Explain(theirs, explain.Call{Tool: past.Tool, Arguments: past.Arguments, Outside: past.Outside}); len(e.Layers) > 0 {
+	if e := x.Explain(theirs, explain.Call{Tool: past.Tool, Arguments: past.Arguments, Outside: past.Outside, Given: past.Given}); len(e.Layers) > 0 {
 		answer += "\n\n" + c.Lang.F("By the grants as they are now, the verdict is %s:", quoted(e.Verdict.String())) + c.layerLines(e, personal)
 	}
 	return answer, nil

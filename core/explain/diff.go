@@ -90,7 +90,9 @@ func Diff(ctx context.Context, store *storage.Store, d storage.Declaration, setu
 		return Report{}, err
 	}
 	for from := first; from <= last; from += page {
-		rows, err := storage.Get(ctx, store, func(tx *storage.Tx) ([]storage.Audit, error) { return tx.DecisionsIn(from, min(from+page-1, last), since) })
+		rows, err := storage.Get(ctx, store, func(tx *storage.Tx) ([]storage.Audit, error) {
+			return tx.DecisionsIn(from, min(from+page-1, last), since)
+		})
 		if err != nil {
 			return Report{}, err
 		}
@@ -135,10 +137,10 @@ func (r *replay) decide(row storage.Audit) {
 	}
 	r.seen[past.Call] = true
 	r.report.Replayed++
-	if gate.Foresee(r.Setup, caller.authority, past.Outside, past.Tool, past.Arguments).Outcome() == past.Granted {
+	if gate.Foresee(r.Setup, caller.authority, past.Outside, past.Given, past.Tool, past.Arguments).Outcome() == past.Granted {
 		return
 	}
-	e := r.Explain(caller.authority, Call{Tool: past.Tool, Arguments: past.Arguments, Outside: past.Outside})
+	e := r.Explain(caller.authority, Call{Tool: past.Tool, Arguments: past.Arguments, Outside: past.Outside, Given: past.Given})
 	for _, layer := range e.Layers {
 		if layer.Rule != nil && layer.Rule.From == Config {
 			layer.Rule.Number = 0 // It has none until the config is applied.

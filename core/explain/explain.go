@@ -20,6 +20,8 @@ type Call struct {
 	Arguments string `json:"arguments"`
 	// Outside is the source of the outside content that was read before the call, if any was.
 	Outside string `json:"outside,omitempty"`
+	// Given says that the call's URL is the requester's own or a search result.
+	Given bool `json:"given,omitempty"`
 }
 
 // Explanation is a verdict with each layer's part in it.
@@ -95,7 +97,7 @@ type Explainer struct {
 
 // Explain tells all, even of a tool that is hidden from the caller. A nil authority is a caller who is not admitted.
 func (x Explainer) Explain(authority *gate.Authority, call Call) Explanation {
-	d := gate.Foresee(x.Setup, authority, call.Outside, call.Tool, call.Arguments)
+	d := gate.Foresee(x.Setup, authority, call.Outside, call.Given, call.Tool, call.Arguments)
 	t, args := x.Setup.Tools.Get(call.Tool), d.Args
 	e := Explanation{Call: call, Verdict: d.Outcome(), Reason: d.Reason, Tainted: d.Tainted != "", Layers: []Layer{}, forecast: d}
 	if authority == nil {

@@ -39,7 +39,7 @@ func Execute(ctx context.Context, h *host.Host, v Verdict) (tool.Result, error) 
 	}
 	limited, cancel := context.WithTimeout(ctx, resource.Timeout)
 	defer cancel()
-	data, err := v.tool.Resource.Call(limited, tool.Call{Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope, Credential: loan.Credential, Mask: loan.Mask})
+	data, err := v.tool.Resource.Call(limited, tool.Call{Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope, Credential: loan.Credential, Mask: loan.Mask, Reach: v.reach()})
 	var definite *tool.Error
 	switch {
 	case err == nil:

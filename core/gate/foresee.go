@@ -15,8 +15,9 @@ type Forecast struct {
 }
 
 // Foresee decides a call as Check would, after reading outside if that is not empty. The authority may be nil.
-func Foresee(setup *host.Setup, authority *Authority, outside, tool, arguments string) Forecast {
-	v := decide(setup, authority, Request{Run: &storage.Run{Origin: storage.Origin{Outside: outside}}, Call: &storage.Call{Tool: tool, Arguments: arguments}})
+// given says that its destination is the requester's own or a search result.
+func Foresee(setup *host.Setup, authority *Authority, outside string, given bool, tool, arguments string) Forecast {
+	v := decide(setup, authority, Request{Run: &storage.Run{Origin: storage.Origin{Outside: outside}}, Call: &storage.Call{Tool: tool, Arguments: arguments}, given: given})
 	v.setup = setup
 	return Forecast{v.Decision, v.Args, v}
 }
@@ -39,5 +40,5 @@ func granted(v Verdict, authority *Authority, r Request) policy.Outcome {
 	case v.tool == nil:
 		return policy.Outcome{Mode: policy.Deny}
 	}
-	return authority.Chain.DecideAfter(r.Run.Outside, v.tool.Tool, v.Args).Outcome()
+	return v.granted(r.Run.Outside, v.Args).Outcome()
 }

@@ -19,6 +19,8 @@ type Request struct {
 	Approval *storage.Card
 	// InDoubt says that an earlier call of this tool in the run has an unknown outcome.
 	InDoubt bool
+	// given says that the model did not choose the destination.
+	given bool
 }
 
 // repeats reports that the call is one that someone pressed Ask again for.
@@ -38,6 +40,8 @@ type Verdict struct {
 	scope tool.Scope
 	setup *host.Setup
 	chain policy.Chain
+	given bool
+	trail *trail
 	// why is set when it is the gate that asks, and not the grants.
 	why func(say.Lang) string
 }
@@ -59,6 +63,9 @@ func Check(tx *storage.Tx, setup *host.Setup, r Request) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
+	if r.given, err = given(tx, setup.Tools, r); err != nil {
+		return Verdict{}, err
+	}
 	v := decide(setup, authority, r)
 	v.setup, v.run, v.scope = setup, r.Run, tool.Scope{Bot: int64(r.Run.BotID), Channel: int64(r.Run.ChannelID)}
 	card := r.Call.CardID
@@ -71,7 +78,7 @@ func Check(tx *storage.Tx, setup *host.Setup, r Request) (Verdict, error) {
 			v.Mode, v.Reason, card = policy.Auto, fmt.Sprintf("Approved by standing approval %d of %s.", standing.ID, standing.Account), standing.CardID
 		}
 	}
-	detail := storage.Detail{Call: r.Call.ID, Card: card, Tool: r.Call.Tool, Arguments: r.Call.Arguments, Verdict: v.Mode, Layer: v.Layer, Rule: v.Rule, Outside: r.Run.Outside, Note: v.Reason}
+	detail := storage.Detail{Call: r.Call.ID, Card: card, Tool: r.Call.Tool, Arguments: r.Call.Arguments, Verdict: v.Mode, Layer: v.Layer, Rule: v.Rule, Outside: r.Run.Outside, Given: r.given, Note: v.Reason}
 	if v.Args != nil {
 		detail.Arguments = v.Args.String()
 	}
@@ -94,7 +101,8 @@ func decide(setup *host.Setup, authority *Authority, r Request) Verdict {
 	if approved && (args.String() != r.Call.Arguments || r.Approval.Tools[t.Name].Fingerprint != Fingerprint(setup, t.Name)) {
 		return refuse(tool.NotAllowed, "The tool or its settings have changed since this call was approved.")
 	}
-	v := Verdict{Decision: authority.Chain.DecideAfter(r.Run.Outside, t.Tool, args), Args: args, tool: t, chain: authority.Chain}
+	v := Verdict{Args: args, tool: t, chain: authority.Chain, given: r.given, trail: &trail{}}
+	v.Decision = v.granted(r.Run.Outside, args)
 	switch {
 	case v.Mode != policy.Auto && v.Mode != policy.Ask:
 		v.Mode, v.Refusal = policy.Deny, tool.Failure(tool.NotAllowed, v.Reason)

@@ -49,7 +49,7 @@ func (v Verdict) Binding() policy.Args { return Binding(v.tool, v.Args) }
 // asked by a run that has also read an outside source, or no more if that is empty.
 func (v Verdict) Answerable(outside string) bool {
 	return v.Mode == policy.Ask && v.why == nil && v.Approvals <= 1 && v.Tainted == "" &&
-		(outside == "" || v.chain.DecideAfter(outside, v.tool.Tool, v.Args).Tainted == "")
+		(outside == "" || v.granted(outside, v.Args).Tainted == "")
 }
 
 // standingFor returns the standing approval that answers a verdict, or nil.

@@ -70,7 +70,7 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 	if err != nil {
 		return false, err
 	}
-	verdicts := make([]gate.Verdict, len(calls))
+	questions := make([]approve.Question, len(calls))
 	var reads errgroup.Group
 	reads.SetLimit(parallelReads)
 	for i, call := range calls {
@@ -86,7 +86,7 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 			held := t.behind(calls[:i], call)
 			reads.Go(func() error {
 				return storage.Recovered(func() (err error) {
-					verdicts[i], err = t.pass(stoppable, call, false, held)
+					questions[i].Verdict, err = t.pass(stoppable, call, false, held)
 					return err
 				})
 			})
@@ -99,9 +99,9 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 		case call.State == storage.Proposed && withdrawn(calls[:i]):
 			call.Finish(tool.Failure(tool.Withdrawn, "The request was withdrawn or replaced, and the call did not run."))
 		case own != nil:
-			err = t.useOwn(ctx, own, call)
+			questions[i].About, err = t.useOwn(ctx, own, call)
 		default:
-			verdicts[i], err = t.pass(ctx, call, t.inDoubt(call), t.behind(calls[:i], call))
+			questions[i].Verdict, err = t.pass(ctx, call, t.inDoubt(call), t.behind(calls[:i], call))
 		}
 		if err != nil {
 			return false, err
@@ -110,7 +110,7 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 	if err := reads.Wait(); err != nil || !slices.ContainsFunc(calls, unfinished) {
 		return false, err
 	}
-	return t.askPeople(ctx, calls, verdicts)
+	return t.askPeople(ctx, calls, questions)
 }
 
 // stillOpen returns the cards that the calls wait for, after any reminder that is due. It looks once
@@ -131,13 +131,17 @@ func (t *turn) stillOpen(ctx context.Context, calls []*storage.Call) (open []*st
 	return open, err
 }
 
-// askPeople opens cards for the calls whose verdict is to ask, and parks the run unless that left no call waiting.
-func (t *turn) askPeople(ctx context.Context, calls []*storage.Call, verdicts []gate.Verdict) (waiting bool, err error) {
+// askPeople opens cards for the calls that raised a question, and parks the run unless that left no call waiting.
+func (t *turn) askPeople(ctx context.Context, calls []*storage.Call, questions []approve.Question) (waiting bool, err error) {
 	step := approve.Step{Run: &t.Run, Continues: t.Trigger != storage.ByCommand && t.authority != nil && t.modelSteps() < t.authority.Seat.Bot.MaxSteps}
 	for i, call := range calls {
-		if step.Outside = cmp.Or(step.Outside, call.Outside); verdicts[i].Mode == policy.Ask {
-			step.Questions = append(step.Questions, approve.Question{Call: call, Verdict: verdicts[i]})
-			step.Outside = cmp.Or(step.Outside, verdicts[i].Origin().Outside)
+		q := questions[i]
+		q.Call, step.Outside = call, cmp.Or(step.Outside, call.Outside)
+		if q.About != nil {
+			step.Questions = append(step.Questions, q)
+		} else if q.Verdict.Mode == policy.Ask {
+			step.Questions = append(step.Questions, q)
+			step.Outside = cmp.Or(step.Outside, q.Verdict.Origin().Outside)
 		}
 	}
 	drafts, err := approve.Prepare(ctx, t.host, step)
@@ -227,11 +231,11 @@ func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool)
 	if err != nil {
 		return verdict, err
 	}
-	return verdict, t.record(ctx, call, result)
+	return verdict, t.record(ctx, call, result, verdict.Destinations()...)
 }
 
 // record stores how a started call ended, even if the run has been stopped since.
-func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Result) error {
+func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Result, destinations ...string) error {
 	return t.host.Store.Record(ctx, func(tx *storage.Tx) error {
 		tx.Hold(t.claim)
 		if stored, err := tx.Call(call.ID); err != nil || stored.State == storage.Finished {
@@ -253,7 +257,7 @@ func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Resul
 		if !result.OK {
 			outcome = string(result.Error.Code)
 		}
-		tx.Audit(t.Audit(storage.AuditCall, storage.Detail{Call: call.ID, Tool: call.Tool, Outcome: outcome}))
+		tx.Audit(t.Audit(storage.AuditCall, storage.Detail{Call: call.ID, Tool: call.Tool, Outcome: outcome, Destinations: destinations}))
 		if !endedAs(call, tool.Unknown) {
 			return nil
 		}
