@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"crypto/rand"
 	"errors"
 	"slices"
 	"time"
@@ -15,9 +14,12 @@ import (
 type CardKind string
 
 // An ApprovalCard asks whether calls may run, and a ToolsCard which tools a channel should have.
+// A MemoryCard shows entries with their buttons, and a LinkCard asks whether accounts are one person's.
 const (
 	ApprovalCard CardKind = "approval"
 	ToolsCard    CardKind = "tools"
+	MemoryCard   CardKind = "memory"
+	LinkCard     CardKind = "link"
 )
 
 // CardState is how a card was decided. A card leaves Open once.
@@ -36,6 +38,8 @@ const (
 	CardVoid CardState = "void"
 	// CardOutdated means that one of its tools changed while it was open.
 	CardOutdated CardState = "outdated"
+	// CardShown is the state of a card that waits for nothing, and whose buttons go on working.
+	CardShown CardState = "shown"
 )
 
 // Choice is what a button means.
@@ -52,6 +56,8 @@ type Card struct {
 	State     CardState
 	// Tools holds the tools of the card's calls, by name.
 	Tools map[string]Pin `gorm:"serializer:json"`
+	// About is nil for a card on tools.
+	About *About `gorm:"serializer:json"`
 	// View is the card as it was asked, with no mentions, status or buttons.
 	View chat.Card `gorm:"serializer:json"`
 	// Lasting counts the first fields of View, which stay when the card has closed.
@@ -95,9 +101,7 @@ func (tx *Tx) AddCard(card *Card, lane LaneID, choices ...Choice) error {
 	if err := tx.write().Create(card).Error; err != nil {
 		return err
 	}
-	for _, choice := range choices {
-		tx.exec(`INSERT INTO buttons VALUES ($1, $2, $3)`, rand.Text(), card.ID, choice)
-	}
+	tx.AddButtons(card.ID, choices...)
 	if lane != "" {
 		tx.wakeAt(lane, card.DueAt)
 	}

@@ -50,6 +50,8 @@ type Settings struct {
 	LocalOnly bool          `json:"local_only,omitempty"`
 	Language  string        `json:"language,omitempty"`
 	Budget    policy.Budget `json:"budget,omitzero"`
+	// Borrows lists the channels whose memory a run here may search without asking.
+	Borrows []chat.Address `json:"borrows,omitempty"`
 }
 
 // Channel is a place with one audience.

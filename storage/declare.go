@@ -57,6 +57,7 @@ type DeclaredChannel struct {
 	Members, Approvers   []string
 	AnswerAll, LocalOnly bool
 	Language             string
+	Borrows              []chat.Address `json:",omitempty"`
 	Grants               []policy.Grant
 }
 
@@ -124,7 +125,7 @@ func (tx *Tx) declareChannels(d Declaration, people map[string]PersonID, bots ma
 		c := d.Channels[address]
 		settings := Settings{
 			BotID: bots[c.Bot], Members: circle(c.Members, people), Approvers: circle(c.Approvers, people),
-			AnswerAll: c.AnswerAll, LocalOnly: c.LocalOnly, Language: c.Language, Budget: c.Budget,
+			AnswerAll: c.AnswerAll, LocalOnly: c.LocalOnly, Language: c.Language, Budget: c.Budget, Borrows: c.Borrows,
 		}
 		tx.exec(`WITH known AS (UPDATE channels SET declared = $3
 				WHERE id = (SELECT channel_id FROM channel_aliases WHERE workspace_id = $1 AND address = $2) RETURNING id),

@@ -81,6 +81,7 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 		{nil, `UPDATE runs SET account = CASE WHEN account = ANY (@accounts) THEN '' ELSE account END,
 			outside = CASE WHEN outside <> '' THEN 'erased content' ELSE '' END WHERE id = ANY (@runs)`},
 		{nil, `UPDATE conversations SET caller = '' WHERE workspace_id = @workspace AND caller = ANY (@accounts)`},
+		{nil, `DELETE FROM links WHERE person_id = ANY (@people)`},
 		{&gone.Knocks, `DELETE FROM knocks WHERE workspace_id = @workspace AND account = ANY (@accounts)`},
 		{&gone.Names, `UPDATE channels SET name = '' WHERE workspace_id = @workspace AND ` + naming("name", "id")},
 		{&gone.Names, `UPDATE people SET name = 'erased-' || id, timezone = '', language = '' WHERE id = ANY (@people) AND name <> 'erased-' || id

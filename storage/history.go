@@ -16,7 +16,9 @@ type Exchange struct {
 	FinishedAt time.Time
 	Outside    string
 	LocalOnly  bool
-	Messages   []model.Message
+	// Borrowed means that Messages holds only what was asked.
+	Borrowed bool
+	Messages []model.Message
 }
 
 // Origin returns the exchange's origin.
@@ -31,8 +33,8 @@ type Summary struct {
 
 // exchanges selects those of r's conversation that the summary s does not cover,
 // leaving out a run that was asked for before a reset and ended after it.
-const exchanges = `SELECT (h.id, h.trigger, h.state, h.message_id, h.finished_at, h.outside, h.local_only,
-		ARRAY(SELECT message FROM steps WHERE run_id = h.id ORDER BY seq))
+const exchanges = `SELECT (h.id, h.trigger, h.state, h.message_id, h.finished_at, h.outside, h.local_only, h.borrowed,
+		ARRAY(SELECT message FROM steps WHERE run_id = h.id AND (seq = 0 OR NOT h.borrowed) ORDER BY seq))
 	FROM runs h WHERE h.conversation_id = r.conversation_id AND h.finished_at > coalesce(s.through, '-infinity') AND h.trigger <> 'command'
 		AND NOT EXISTS (SELECT FROM runs WHERE conversation_id = h.conversation_id AND trigger = 'reset' AND id > h.id AND finished_at < h.finished_at)`
 

@@ -64,6 +64,8 @@ const hasMemories = `EXISTS (SELECT FROM (
 		SELECT id FROM memory_partitions WHERE bot_id = r.bot_id AND kind IN ('global', 'resource')
 		UNION ALL SELECT id FROM memory_partitions WHERE bot_id = r.bot_id AND kind = 'channel' AND key = r.channel_id::text
 		UNION ALL SELECT id FROM memory_partitions WHERE bot_id = r.bot_id AND kind = 'person' AND key = r.requester_id::text AND r.direct
+		UNION ALL SELECT p.id FROM links JOIN links others USING (circle) JOIN memory_partitions p ON key = others.person_id::text
+			WHERE links.person_id = r.requester_id AND bot_id = r.bot_id AND kind = 'person' AND r.direct
 		UNION ALL SELECT id FROM memory_partitions WHERE bot_id = r.bot_id AND kind = 'task' AND key IN (r.id::text, r.parent_id::text)) p,
 	LATERAL (SELECT FROM memories WHERE partition_id = p.id AND source <> 'episode' AND outside = '' AND superseded_by = 0 ORDER BY seq LIMIT 1) note)`
 

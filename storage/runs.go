@@ -172,10 +172,12 @@ func (tx *Tx) Finish(run *Run, state RunState) {
 }
 
 // Shown returns an origin that covers anything the bot has shown in a channel: the work
-// of its own runs, and the cards of other channels' runs that were sent to an approver there.
+// of its own runs, the notes that commands listed, and the cards of other channels' runs that were sent to an approver there.
 func (tx *Tx) Shown(channel *Channel) (origin Origin, err error) {
 	const carded = `FROM outbox o JOIN cards ON cards.id = o.card_id JOIN runs ON runs.id = cards.run_id WHERE o.address = $2 AND o.card_id <> 0 AND cards.workspace_id = $3`
-	tx.query(`SELECT coalesce((SELECT outside FROM runs WHERE channel_id = $1 AND outside <> '' LIMIT 1), (SELECT outside `+carded+` AND outside <> '' LIMIT 1), ''),
+	tx.query(`SELECT coalesce((SELECT outside FROM runs WHERE channel_id = $1 AND outside <> '' LIMIT 1), (SELECT outside `+carded+` AND outside <> '' LIMIT 1),
+			(SELECT outside FROM shown_origins WHERE channel_id = $1), ''),
+		EXISTS (SELECT FROM shown_origins WHERE channel_id = $1 AND local_only) OR
 		EXISTS (SELECT FROM runs WHERE channel_id = $1 AND local_only) OR EXISTS (SELECT `+carded+` AND local_only)`,
 		channel.ID, channel.Address, tx.store.workspace).QueryRow(into(&origin.Outside, &origin.LocalOnly))
 	err = tx.Flush()

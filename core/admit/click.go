@@ -25,10 +25,17 @@ func (in *Inbox) Click(ctx context.Context, c chat.Click) (string, error) {
 		if click.Button, err = tx.Button(c.Button); click.Button == nil || c.From.Bot {
 			return nil, err
 		}
-		if card, err = tx.Card(click.Button.CardID); err != nil || card.Kind != storage.ToolsCard {
+		if card, err = tx.Card(click.Button.CardID); err != nil || card.Kind == storage.ApprovalCard {
 			return card, err
 		}
-		return card, ops.Ops{Tx: tx, Host: in.host, Actor: person, Lang: click.Lang}.ChooseTools(card, click.Button.Choice)
+		o := ops.Ops{Tx: tx, Host: in.host, Actor: person, Lang: click.Lang}
+		switch card.Kind {
+		case storage.MemoryCard:
+			return card, o.PressNote(card, click.Button.Choice, click.At)
+		case storage.LinkCard:
+			return card, o.PressLink(card.ID, click.Button.Choice)
+		}
+		return card, o.ChooseTools(card, click.Button.Choice)
 	})
 	var refusal *say.Error
 	switch {
@@ -38,7 +45,7 @@ func (in *Inbox) Click(ctx context.Context, c chat.Click) (string, error) {
 		return "", err
 	case card == nil:
 		return click.Lang.F("That button no longer does anything."), nil
-	case card.Kind == storage.ToolsCard:
+	case card.Kind != storage.ApprovalCard:
 		return "", nil
 	}
 	return approve.Decide(ctx, in.host, card, click)

@@ -22,6 +22,9 @@ func (in *Inbox) readsAsCommand(m chat.Message) bool {
 	if m.From.Bot || m.Forwarded || len(m.Text) > MaxMessageBytes {
 		return false
 	}
+	if command.Dictated(m.Text) {
+		return len(m.Attachments) == 0 // Reading an attachment takes a model.
+	}
 	_, _, ok := command.Parse(in.platform, m.Text)
 	return ok && (m.Addressed || strings.HasPrefix(m.Text, "/"))
 }

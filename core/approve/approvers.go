@@ -25,8 +25,15 @@ type approvers struct {
 // approversOf finds nobody for a channel that is no longer served.
 func approversOf(tx *storage.Tx, channel storage.ChannelID) (approvers, error) {
 	seat, err := tx.SeatIn(channel)
-	if err != nil || seat == nil {
+	if err != nil {
 		return approvers{}, err
+	}
+	return approversIn(tx, seat)
+}
+
+func approversIn(tx *storage.Tx, seat *storage.Seat) (approvers, error) {
+	if seat == nil {
+		return approvers{}, nil
 	}
 	known, err := tx.People()
 	a := approvers{seat: seat}

@@ -31,6 +31,8 @@ var errNotAdmitted = errors.New("the run is no longer admitted")
 type Question struct {
 	Call    *storage.Call
 	Verdict gate.Verdict
+	// About takes the place of the verdict for a proposal or a loan.
+	About *storage.About
 }
 
 // Step is the questions that one step of a run raises.
@@ -56,9 +58,15 @@ type Draft struct {
 // card if they need the same approvers and it has room to show them whole. It runs in no transaction.
 func Prepare(ctx context.Context, h *host.Host, step Step) (drafts []*Draft, err error) {
 	for _, q := range step.Questions {
+		if q.About != nil {
+			if drafts, err = prepareOwn(ctx, h, step, drafts, q); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		terms := storage.Card{NoSelfApproval: q.Verdict.NoSelfApproval, Approvals: max(q.Verdict.Approvals, 1)}
 		i := slices.IndexFunc(drafts, func(d *Draft) bool {
-			if d.terms.NoSelfApproval != terms.NoSelfApproval || d.terms.Approvals != terms.Approvals || len(d.Questions) == maxCallsPerCard {
+			if d.terms.About != nil || d.terms.NoSelfApproval != terms.NoSelfApproval || d.terms.Approvals != terms.Approvals || len(d.Questions) == maxCallsPerCard {
 				return false
 			}
 			whole, brief := showCalls(append(d.calls(), q.Call))
@@ -88,7 +96,7 @@ func (d *Draft) calls() (calls []*storage.Call) {
 func (d *Draft) Open(tx *storage.Tx, setup *host.Setup) error {
 	card, run := d.terms, d.Run
 	r := request{&card, run, d.calls()}
-	if len(d.places) == 0 {
+	if len(d.places) == 0 && !card.IsLoan() {
 		r.refuse(tx)
 		return nil
 	}
@@ -102,7 +110,9 @@ func (d *Draft) Open(tx *storage.Tx, setup *host.Setup) error {
 	card.Kind, card.ChannelID, card.RunID, card.Tools = storage.ApprovalCard, run.ChannelID, run.ID, map[string]storage.Pin{}
 	var lives []time.Duration
 	for _, q := range d.Questions {
-		card.Tools[q.Call.Tool], lives = q.Verdict.Pin(), append(lives, cmp.Or(q.Verdict.Expires, lifetime(run)))
+		if lives = append(lives, cmp.Or(q.Verdict.Expires, lifetime(run))); q.About == nil {
+			card.Tools[q.Call.Tool] = q.Verdict.Pin()
+		}
 	}
 	card.CreatedAt = time.Now()
 	card.ExpiresAt = card.CreatedAt.Add(slices.Min(lives))
@@ -121,7 +131,9 @@ func (d *Draft) Open(tx *storage.Tx, setup *host.Setup) error {
 		return err
 	}
 	home, err := tx.ReplyTo(run)
-	if err == nil && d.places[0].to != home {
+	if err == nil && card.IsLoan() {
+		tx.Send(home, say.Lang(run.Language).F("If I work in %s, I have asked there to borrow its memory. I will go on when someone there decides, or in an hour.", say.Code(card.About.Address)))
+	} else if err == nil && d.places[0].to != home {
 		tx.Send(home, say.Lang(run.Language).F("%s needs approval. I have asked the approvers directly, and will go on when one of them decides.", say.Code(r.tools())))
 	}
 	return err
@@ -149,7 +161,7 @@ func (r request) refuse(tx *storage.Tx) {
 // describe words what the card says for good, and then what it says only while it is open.
 func (d *Draft) describe(card *storage.Card, authority *gate.Authority, zone *time.Location, offers []storage.Choice) {
 	lang, asker := say.Lang(d.Run.Language), authority.Person
-	whole, brief := showCalls(d.calls())
+	whole, brief := shown(card, d.calls())
 	card.View = chat.Card{Details: brief}
 	field := func(label, value string) {
 		if value != "" {
@@ -164,8 +176,11 @@ func (d *Draft) describe(card *storage.Card, authority *gate.Authority, zone *ti
 	if !d.Run.Direct {
 		field(lang.F("Channel"), name(authority.Seat.Channel.Title()))
 	}
-	field(lang.F("Why"), say.Clip(joinDistinct(d.Questions, " ", func(q Question) string { return q.Verdict.Why(lang) }), 300))
+	field(lang.F("Why"), say.Clip(joinDistinct(d.Questions, " ", func(q Question) string { return q.why(lang) }), 300))
 	source := joinDistinct(d.Questions, ", ", func(q Question) string { return q.Verdict.Tainted })
+	if card.About != nil && !card.IsLoan() {
+		source = d.Run.Outside
+	}
 	field(lang.F("Outside content"), say.Clip(say.Reveal(source), 200))
 	card.Lasting = len(card.View.Fields)
 	if card.Approvals > 1 {

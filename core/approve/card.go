@@ -72,6 +72,10 @@ func Answer(tx *storage.Tx, call *storage.Call) (approval *storage.Card, refusal
 		return nil, nil, err
 	}
 	var result tool.Result
+	if card.IsLoan() && card.State != storage.CardApproved && card.State != storage.CardWithdrawn {
+		result = tool.Failure(tool.Denied, "The loan was not granted. Do not try it again unless asked to.")
+		return nil, &result, nil
+	}
 	switch card.State {
 	case storage.CardApproved:
 		return card, nil, nil
@@ -153,7 +157,7 @@ func Abandon(tx *storage.Tx, run *storage.Run, by *storage.Person) error {
 // Undeliverable voids an open card that is shown nowhere, so that its run need not wait for it to expire.
 func Undeliverable(tx *storage.Tx, id storage.CardID) error {
 	card, err := tx.Card(id)
-	if err != nil || card.Kind != storage.ApprovalCard || card.State != storage.CardOpen {
+	if err != nil || card.Kind != storage.ApprovalCard || card.IsLoan() || card.State != storage.CardOpen {
 		return err
 	}
 	posts, err := tx.CardPosts(id)

@@ -33,7 +33,7 @@ type Click struct {
 // It waits for no run: only for a commit that the run's lane may have under way.
 func Decide(ctx context.Context, h *host.Host, card *storage.Card, click Click) (string, error) {
 	// Group membership comes from the platform, which is not called in a transaction.
-	a, err := storage.Get(ctx, h.Store, func(tx *storage.Tx) (approvers, error) { return approversOf(tx, card.ChannelID) })
+	a, err := storage.Get(ctx, h.Store, func(tx *storage.Tx) (approvers, error) { return decidersOf(tx, card, card.ChannelID) })
 	if err != nil {
 		return "", err
 	}
@@ -59,11 +59,7 @@ func Decide(ctx context.Context, h *host.Host, card *storage.Card, click Click) 
 
 // refusal says why someone may not make a choice, or nothing if they may.
 func (r request) refusal(tx *storage.Tx, who Decider, choice storage.Choice, lang say.Lang) (string, error) {
-	a, err := approversOf(tx, r.card.ChannelID)
-	if err != nil {
-		return "", err
-	}
-	entitled, err := a.include(tx, who)
+	may, err := entitled(tx, r.card, who)
 	if err != nil {
 		return "", err
 	}
@@ -74,7 +70,7 @@ func (r request) refusal(tx *storage.Tx, who Decider, choice storage.Choice, lan
 	requester, standing := samePerson(*person, requesterOf(r.run)), choice == allowRun || choice == allowAlways
 	switch {
 	case choice == askAgain && requester && person.Standing != storage.Blocked:
-	case !entitled:
+	case !may:
 		return lang.F("You are not an approver for this request."), err
 	case (choice == approve || standing) && requester && r.card.NoSelfApproval:
 		return lang.F("Someone else has to approve your own request."), err

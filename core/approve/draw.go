@@ -115,6 +115,9 @@ func (r request) draw(tx *storage.Tx) (chat.Card, error) {
 
 // addNews adds what an open card could not say when it was worded.
 func (r request) addNews(tx *storage.Tx, lang say.Lang, view *chat.Card) error {
+	if r.card.About != nil {
+		return nil // A twin of an own call could be in any audience.
+	}
 	var notes []string
 	for i, call := range r.calls {
 		twins, err := tx.Twins(r.card, call)
@@ -235,7 +238,7 @@ func Ran(tx *storage.Tx, run *storage.Run, call *storage.Call) error {
 // show posts an open card, after the whole of any arguments that it has no room for.
 func (r request) show(tx *storage.Tx, places ...placement) error {
 	drawn, err := r.draw(tx)
-	whole, brief := showCalls(r.calls)
+	whole, brief := shown(r.card, r.calls)
 	for _, at := range places {
 		if whole != brief {
 			tx.Post(at.to, storage.Content{File: &chat.File{Name: attachmentName, Data: []byte(whole + "\n")}}, r.card.ID)

@@ -33,7 +33,7 @@ func audienceOf(ctx context.Context, h *host.Host, run *storage.Run, card *stora
 	a := audience{setup: h.Setup(), run: run}
 	err := h.Store.Do(ctx, func(tx *storage.Tx) (err error) {
 		if a.home, err = tx.ReplyTo(run); err == nil {
-			a.approvers, err = approversOf(tx, run.ChannelID)
+			a.approvers, err = decidersOf(tx, card, run.ChannelID)
 		}
 		return err
 	})

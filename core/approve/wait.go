@@ -19,7 +19,7 @@ const shortLife = time.Minute
 func nextDue(card *storage.Card, now time.Time) time.Time {
 	life := card.ExpiresAt.Sub(card.CreatedAt)
 	for _, at := range []time.Time{card.CreatedAt.Add(life / 3), card.CreatedAt.Add(life / 3 * 2)} {
-		if life >= shortLife && at.After(now) {
+		if life >= shortLife && !card.IsLoan() && at.After(now) {
 			return at
 		}
 	}

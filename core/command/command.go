@@ -56,10 +56,11 @@ func basicCommands() []command {
 		entry("model", "[NAME|reset]", "List the models, or choose one for this channel", false, chooseModel),
 		entry("tools", "", "List the tools that you can use here", false, tools),
 		entry("run", "TOOL key=value…", "Call a tool yourself", false, runTool),
-		entry("remember", "TEXT", "Keep a note in this channel", false, remember),
-		entry("memory", "[WORDS]", "List or search this channel's notes", false, listMemory),
-		entry("recall", "WORDS", "Search this channel's notes", false, listMemory),
-		entry("forget", "NUMBER", "Delete a note", false, forget),
+		entry("remember", "TEXT", "Keep a note here; --expires 7d before it sets an expiry", false, withNotes(remember)),
+		entry("memory", "[WORDS|correct|pin|unpin|history NUMBER]", "Show, search and correct the notes here", false, withNotes(manageMemory)),
+		entry("recall", "WORDS", "Search the notes and past conversations here", false, withNotes(listMemory)),
+		entry("forget", "NUMBER", "Delete a note", false, withNotes(forget)),
+		entry("link", "[CODE|off]", "Share your profile with your account on another platform", false, link),
 		entry("grant", "[TOOL [auto|ask|deny] [ARG=PATTERN]…]", "Give this channel a tool, or list its grants", true, grant),
 		entry("revoke", "TOOL", "Take a tool away from this channel", true, revoke),
 		entry("enable", "[all|read|none] [everyone] [always] [bot=NAME]", "Let the bot work in this channel", true, enable),
@@ -76,6 +77,9 @@ const Claim = "claim"
 // Menu lists the commands for a platform's own menu, with their translations.
 func Menu() (menu []chat.Command) {
 	for _, c := range commands() {
+		if c.Name == "recall" { // Discord takes 25, and this one is much like memory.
+			continue
+		}
 		c.Translations = map[string]string{string(say.Chinese): say.Chinese.T(c.Description)}
 		menu = append(menu, c.Command)
 	}
@@ -100,6 +104,9 @@ var everydayWords = []string{"why", "pause", "resume", "link"}
 // Slack and Discord keep the slash for themselves, so there the name alone is a command too, if it needs no arguments.
 func Parse(platform chat.Platform, text string) (name, arguments string, ok bool) {
 	text = strings.TrimSpace(text)
+	if match := dictation.FindStringSubmatch(text); match != nil {
+		return "remember", match[1], true
+	}
 	if !strings.HasPrefix(text, "/") {
 		if (platform == chat.Slack || platform == chat.Discord) && len(text) < 12 {
 			c, found := find(strings.ToLower(text))

@@ -67,6 +67,8 @@ func gist(exchange storage.Exchange, limit int) []model.Message {
 	}
 	answer := "(This request was stopped or replaced before it was finished.)"
 	switch last := all[len(all)-1]; {
+	case exchange.Borrowed:
+		answer = "(This was answered from another channel's memory, and that loan has ended.)"
 	case exchange.State == storage.Done && last.Role == model.Assistant:
 		answer = cutText(model.Part{Text: textOf(last)}, limit)
 	case exchange.State == storage.Failed:
@@ -87,7 +89,7 @@ func retell(exchange storage.Exchange, mayCall func(wire string) bool, pictures 
 	}
 	messages := ends[:1:1]
 	for i, message := range all[1:] {
-		if message.Role == model.Tool && !slices.ContainsFunc(all[i].Parts, func(p model.Part) bool { return p.Call != nil && !mayCall(p.Call.Name) }) {
+		if message.Role == model.Tool && !slices.ContainsFunc(all[i].Parts, func(p model.Part) bool { return !retold(p, mayCall) }) {
 			messages = append(messages, all[i], cut(message, pastBytes, nil))
 		}
 	}

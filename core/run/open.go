@@ -8,7 +8,6 @@ import (
 
 	"deputy/core/model"
 	"deputy/core/say"
-	"deputy/memory"
 	"deputy/storage"
 )
 
@@ -153,18 +152,9 @@ func (t *turn) speaker(m storage.Message) string {
 
 func (t *turn) briefing(tx *storage.Tx) (string, error) {
 	lines := []string{"Now: " + time.Now().In(t.host.Setup().Zone(t.authority.Person)).Format("Monday 2006-01-02 15:04 MST (-07:00)")}
-	if t.HasMemories {
-		notes, err := memory.Recall(tx, []storage.Partition{t.Scope().Partition()}, memory.Query{Text: t.Message.Text, Meaning: t.meaning}, t.Origin, 6000)
-		if err != nil {
-			return "", err
-		}
-		if len(notes) > 0 {
-			lines = append(lines, "Your notes in this channel:")
-		}
-		for _, note := range notes {
-			t.Inherit(note.Origin())
-			lines = append(lines, encode(noted(note)))
-		}
+	notes, err := t.notes(tx)
+	if lines = append(lines, notes...); err != nil {
+		return "", err
 	}
 	if !t.OthersWaiting {
 		return strings.Join(lines, "\n"), nil
@@ -194,7 +184,9 @@ func (t *turn) waitingLines(tx *storage.Tx) (lines []string, err error) {
 			return nil, err
 		}
 		for _, call := range slices.DeleteFunc(calls, func(c *storage.Call) bool { return !t.mayCall(wireName(c.Tool)) }) {
-			t.Inherit(run.Origin)
+			if t.Inherit(run.Origin); run.Borrowed {
+				call.Arguments = "(not shown)"
+			}
 			lines = append(lines, fmt.Sprintf("Request %d: %s %s, for %s", card.ID, wireName(call.Tool), say.Clip(call.Arguments, 1000), encode(say.Clip(t.speaker(*asked), 300))))
 		}
 	}

@@ -4,18 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
-	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"deputy/core/approve"
 	"deputy/core/tool"
-	"deputy/memory"
 	"deputy/storage"
 )
 
-// An ownTool touches only the bot's own state in the run's channel, and so skips the gate.
+// An ownTool touches only the bot's own state, and so skips the gate.
 // It works in the transaction that stores its result, so it takes effect exactly once.
 type ownTool struct {
 	*tool.Tool
@@ -52,82 +49,67 @@ func (t *turn) ownTools() []*ownTool {
 	return always
 }
 
-func (t *turn) useOwn(ctx context.Context, own *ownTool, call *storage.Call) error {
+// A question is the error of an own call that needs a person's word first, and a refusal that of one which fails.
+type (
+	question struct{ about storage.About }
+	refusal  struct {
+		code tool.Code
+		why  string
+	}
+)
+
+func (*question) Error() string { return "the call needs approval" }
+func (r refusal) Error() string { return r.why }
+
+// useOwn finishes a call, or returns what to ask about it.
+func (t *turn) useOwn(ctx context.Context, own *ownTool, call *storage.Call) (ask *storage.About, err error) {
 	if own == recall {
 		t.embedQuery(ctx, call)
 	}
-	return t.commit(ctx, func(tx *storage.Tx) error {
-		if err := t.look(tx); err != nil {
+	var next storage.Call
+	err = t.commit(ctx, func(tx *storage.Tx) error {
+		next, ask = *call, nil
+		result, err := t.tryOwn(tx, own, &next)
+		if q, ok := errors.AsType[*question](err); ok {
+			ask = &q.about
+			return nil
+		}
+		if r, ok := errors.AsType[refusal](err); ok {
+			result = tool.Failure(r.code, r.why)
+		} else if err != nil {
 			return err
 		}
-		args, invalid := own.Parse(call.Arguments)
-		if t.authority == nil {
-			invalid = tool.Errorf(tool.NotAllowed, "The run is no longer admitted.")
-		}
-		if invalid != nil {
-			return conclude(tx, call, tool.Result{Error: invalid})
-		}
-		result, err := own.use(t, tx, []byte(args.String()))
-		if err != nil {
-			return err
-		}
-		call.Origin = t.Origin
-		return conclude(tx, call, result)
+		next.Origin = t.Origin
+		return conclude(tx, &next, result)
 	})
+	if err == nil {
+		*call = next
+	}
+	return ask, err
+}
+
+func (t *turn) tryOwn(tx *storage.Tx, own *ownTool, call *storage.Call) (result tool.Result, err error) {
+	if err := t.look(tx); err != nil {
+		return result, err
+	}
+	var denied *tool.Result
+	if t.approval, denied, err = approve.Answer(tx, call); err != nil {
+		return result, err
+	}
+	args, invalid := own.Parse(call.Arguments)
+	switch {
+	case denied != nil:
+		return *denied, nil
+	case t.authority == nil:
+		return tool.Failure(tool.NotAllowed, "The run is no longer admitted."), nil
+	case invalid != nil:
+		return tool.Result{Error: invalid}, nil
+	}
+	call.Arguments = args.String()
+	return own.use(t, tx, []byte(call.Arguments))
 }
 
 func success[T any](data T) tool.Result { return tool.Result{OK: true, Data: tool.Encode(data)} }
-
-// note is a memory as a model sees it.
-type note struct {
-	ID   int64  `json:"id"`
-	Text string `json:"text,omitempty"`
-	By   string `json:"by,omitempty"`
-	On   string `json:"on,omitempty"`
-}
-
-func noted(m storage.Memory) note {
-	return note{ID: m.ID, Text: m.Text, By: m.AuthorName, On: m.CreatedAt.Format(time.DateOnly)}
-}
-
-var remember = own("remember", "Keep a lasting fact or preference for later conversations in this channel.",
-	func(t *turn, tx *storage.Tx, args struct {
-		Text string `json:"text" jsonschema:"One fact that makes sense on its own"`
-	}) (tool.Result, error) {
-		m := storage.Memory{Text: args.Text, AuthorName: t.Message.AuthorName, Source: storage.FromBot, Labels: t.Labels()}
-		if t.Message.Outside == "" && strings.Contains(strings.ToLower(t.Message.Text), strings.ToLower(strings.TrimRight(args.Text, ". "))) {
-			m.Outside = "" // These are the person's own words, whatever else the run has read.
-		}
-		_, err := memory.Add(tx, t.Scope().Partition(), &m)
-		if errors.Is(err, memory.ErrLength) {
-			return tool.Failure(tool.InvalidArguments, err.Error()), nil
-		}
-		return success(note{ID: m.ID}), err
-	})
-
-var recall = own("recall", "Search your notes in this channel.",
-	func(t *turn, tx *storage.Tx, args struct {
-		Query string `json:"query,omitempty" jsonschema:"Words to look for; omit for the newest notes"`
-	}) (tool.Result, error) {
-		found, err := memory.Search(tx, []storage.Partition{t.Scope().Partition()}, memory.Query{Text: args.Query, Meaning: t.meaning, Outside: true})
-		notes := []note{}
-		for _, m := range found {
-			t.Inherit(m.Origin())
-			notes = append(notes, noted(m))
-		}
-		return success(notes), err
-	})
-
-var forget = own("forget", "Delete one of your notes in this channel, by its id.",
-	func(t *turn, tx *storage.Tx, args struct {
-		ID int64 `json:"id"`
-	}) (tool.Result, error) {
-		_, err := memory.Forget(tx, t.Scope().Partition(), args.ID)
-		if errors.Is(err, memory.ErrNotFound) {
-			return tool.Failure(tool.NotFound, "There is no such note in this channel."), nil
-		}
-		return success(note{ID: args.ID}), err
-	})
 
 var withdraw = own("withdraw", "Take back a request that waits for approval, by its number.",
 	func(t *turn, tx *storage.Tx, args struct {

@@ -37,6 +37,11 @@ var readMore = own(readMoreName, "Read on in something that was cut short, by it
 		if blob == nil || strings.HasPrefix(blob.MediaType, "image/") || blob.Tool != "" && !t.mayCall(wireName(blob.Tool)) {
 			return tool.Failure(tool.NotFound, "There is no such handle in this conversation."), err
 		}
+		if blob.Tool != "" && blob.RunID != t.ID {
+			if run, err := tx.Run(blob.RunID); err != nil || run.Borrowed { // A result can repeat what was borrowed.
+				return tool.Failure(tool.NotFound, "There is no such handle in this conversation."), err
+			}
+		}
 		t.Inherit(blob.Origin())
 		text, room := string(blob.Data), pageBytes
 		if m := t.host.Setup().Models.Get(t.modelName()); m != nil {

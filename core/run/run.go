@@ -51,6 +51,8 @@ type turn struct {
 	heardUntil int64
 	// meaning is the vector of what the run searches memory for next.
 	meaning memory.Meaning
+	// approval is the card on which the own call in hand was approved, if it was.
+	approval *storage.Card
 }
 
 // Work is the storage.Worker of run lanes: it takes the lane's next run as far as it can go.
@@ -195,14 +197,18 @@ func (t *turn) advance(ctx context.Context) error {
 			if t.Trigger == storage.ByCommand {
 				return t.finish(ctx, storage.Done, t.report(calls[0]))
 			}
-			err := t.host.Store.Do(ctx, func(tx *storage.Tx) error {
+			var notes []string
+			err := t.host.Store.Do(ctx, func(tx *storage.Tx) (err error) {
 				tx.CheckRun(&t.Run) // It may have been stopped during a call.
-				return t.look(tx)
+				if err = t.look(tx); err == nil && t.authority != nil && len(t.Steps) == 0 {
+					notes, err = t.notes(tx) // A run that asks again has had no briefing.
+				}
+				return err
 			})
 			if err != nil {
 				return err
 			}
-			t.addResults(calls)
+			t.addResults(calls, notes)
 		}
 		if t.authority == nil {
 			return t.fail(ctx, t.lang.F("I stopped, because you or this channel are no longer admitted."))

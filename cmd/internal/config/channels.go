@@ -91,6 +91,15 @@ func (l *loader) declaring(connection chat.Connection, id string) chat.Address {
 	return ""
 }
 
+// lender is the address of one channel of this workspace.
+func (l *loader) lender(text string) (chat.Address, error) {
+	connection, id := chat.Address(text).Split()
+	if _, ours := l.config.Platforms[connection]; id == "*" || !ours && l.held.connections[connection] != "" {
+		return "", errors.New("must be one channel of this workspace")
+	}
+	return chat.Address(text), l.checkAddress(text)
+}
+
 var slackUserGroup = regexp.MustCompile(`^slack:S[A-Z0-9]+$`)
 
 func (l *loader) channel(n *node, usualBot string, member format[string]) Channel {
@@ -109,7 +118,10 @@ func (l *loader) channel(n *node, usualBot string, member format[string]) Channe
 		"local_only": value(l, &channel.LocalOnly, l.localOnly),
 		"language":   value(l, &channel.Language, l.language),
 		"budget":     l.budget(&channel.Budget),
-		"grants":     func(*node) {}, // Read below, once the bot is known.
+		"borrows": func(n *node) {
+			values(l, n, l.lender, func(_ *node, from chat.Address) { channel.Borrows = append(channel.Borrows, from) })
+		},
+		"grants": func(*node) {}, // Read below, once the bot is known.
 	})
 	if n.get("bot") == nil {
 		channel.Bot = usualBot
