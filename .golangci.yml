@@ -12,6 +12,9 @@ linters:
   enable: [bodyclose, depguard, errorlint, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The sql resource talks to the operator's databases, never to the gateway's.
+      - {path: adapters/resources/sqldb/postgres\.go, linters: [depguard], text: github\.com/jackc/pgx}
   settings:
     misspell:
       ignore-rules: [cancelled]
