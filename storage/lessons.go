@@ -25,9 +25,15 @@ const lessonDue = `l.active_at <= now() - coalesce(nullif(b.learn_after, 0), $2)
 
 // LearningChores reports whether any run needs an episode, and lists the lanes of the conversations that have been due longest.
 func (tx *Tx) LearningChores(limit int) (ended bool, due []LaneID, err error) {
-	tx.query(`SELECT (SELECT min(run_id) FROM ended_runs WHERE workspace_id = $1) IS NOT NULL, ARRAY(SELECT $4::text || conversation_id FROM bots b,
+	var open bool // This first look is all that an idle gateway pays for.
+	tx.query(`SELECT (SELECT min(run_id) FROM ended_runs WHERE workspace_id = $1) IS NOT NULL,
+		(SELECT min(bot_id) FROM lessons WHERE active_at IS NOT NULL) IS NOT NULL`, tx.store.workspace).QueryRow(into(&ended, &open))
+	if err := tx.Flush(); err != nil || !open {
+		return ended, nil, err
+	}
+	tx.query(`SELECT ARRAY(SELECT $4::text || conversation_id FROM bots b,
 		LATERAL (SELECT * FROM lessons l WHERE bot_id = b.id AND `+lessonDue+` ORDER BY active_at LIMIT $3) l
-		WHERE b.workspace_id = $1 ORDER BY active_at LIMIT $3)`, tx.store.workspace, int64(DefaultLearnAfter), limit, LearnLane.Lane("")).QueryRow(into(&ended, &due))
+		WHERE b.workspace_id = $1 ORDER BY active_at LIMIT $3)`, tx.store.workspace, int64(DefaultLearnAfter), limit, LearnLane.Lane("")).QueryRow(into(&due))
 	err = tx.Flush()
 	return ended, due, err
 }

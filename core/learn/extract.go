@@ -58,7 +58,7 @@ func Worker(h *host.Host) storage.Worker {
 			tx.Hold(claim)
 			if meter.Settle(tx); failure != nil {
 				p.retry(tx, failure)
-				return nil
+				return nil //nolint:nilerr // The failure is the model's, and is now recorded.
 			}
 			return p.commit(tx, newScreen(setup), found)
 		})
