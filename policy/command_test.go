@@ -1,7 +1,7 @@
 package policy_test
 
 import (
-	"os"
+	"os" //nolint:depguard // Only the test does I/O, to compare with a real shell.
 	"os/exec"
 	"path/filepath"
 	"slices"

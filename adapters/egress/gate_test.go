@@ -46,17 +46,17 @@ func newWorld(t *testing.T) *world {
 		switch {
 		case r.Method == http.MethodConnect:
 			conn, _, _ := http.NewResponseController(w).Hijack()
-			io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n"+r.Host+" "+r.Header.Get("Proxy-Authorization"))
+			_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n"+r.Host+" "+r.Header.Get("Proxy-Authorization"))
 			conn.Close()
 		case r.URL.Query().Has("to"):
 			http.Redirect(w, r, r.URL.Query().Get("to"), http.StatusFound)
 		case r.URL.Path == "/bomb":
 			w.Header().Set("Content-Encoding", "gzip")
 			zipped := gzip.NewWriter(w)
-			zipped.Write(make([]byte, 100_000))
+			_, _ = zipped.Write(make([]byte, 100_000))
 			zipped.Close()
 		default:
-			io.WriteString(w, r.RequestURI)
+			_, _ = io.WriteString(w, r.RequestURI)
 		}
 	}))
 	t.Cleanup(server.Close)

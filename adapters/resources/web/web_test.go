@@ -75,7 +75,7 @@ func TestFetch(t *testing.T) {
 				t.Error("a page was sent the search key")
 			}
 			w.Header().Set("Content-Type", c.contentType)
-			io.WriteString(w, c.body)
+			_, _ = io.WriteString(w, c.body)
 		}, "fetch", `{"url":"http://site.test/a/b"}`)
 		if code != c.code || !strings.Contains(got, c.want) || c.without != "" && strings.Contains(got, c.without) {
 			t.Errorf("%s: %s %.2000s", c.name, code, got)
@@ -100,7 +100,7 @@ func TestSearch(t *testing.T) {
 			if r.RequestURI != c.request || r.Header.Get("X-Subscription-Token") != c.key {
 				t.Errorf("%s was asked %s", engine, r.RequestURI)
 			}
-			io.WriteString(w, c.response)
+			_, _ = io.WriteString(w, c.response)
 		}, "search", `{"query":"ice & snow","recent":"month"}`)
 		if got != want {
 			t.Errorf("%s: %s", engine, got)
@@ -116,7 +116,7 @@ func TestSearch(t *testing.T) {
 		got, code := call(t, web.SearXNG, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "http://site.test/")
 			w.WriteHeader(c.status)
-			io.WriteString(w, c.body)
+			_, _ = io.WriteString(w, c.body)
 		}, "search", `{"query":"ice"}`)
 		if code == "" || !strings.Contains(got, c.want) {
 			t.Errorf("HTTP %d: %s", c.status, got)
