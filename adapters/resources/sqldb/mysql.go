@@ -97,7 +97,7 @@ func (s *mysqlSession) prepare(ctx context.Context, limit time.Duration, readOnl
 	return nil
 }
 
-var mysqlRights = regexp.MustCompile("^GRANT [A-Z_, ]*?\\b(ALL PRIVILEGES|FILE|SUPER)\\b[A-Z_, ]* ON \\*\\.\\* TO ")
+var mysqlRights = regexp.MustCompile(`^GRANT [A-Z_, ]*?\b(ALL PRIVILEGES|FILE|SUPER)\b[A-Z_, ]* ON \*\.\* TO `)
 
 func (s *mysqlSession) privileged(ctx context.Context) (right string, err error) {
 	grants, err := s.conn.QueryContext(ctx, "SHOW GRANTS") // Those of active roles are among them.

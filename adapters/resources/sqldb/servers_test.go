@@ -2,7 +2,13 @@ package sqldb
 
 import (
 	"bufio"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"database/sql"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
@@ -11,8 +17,10 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	_ "github.com/jackc/pgx/v5/stdlib"
@@ -32,6 +40,8 @@ type database struct {
 	bot, mighty Options
 	// busy counts the statements that are running and hold the word "marker".
 	busy string
+	// caFile vouches for the server, if it speaks TLS.
+	caFile string
 }
 
 func must[T any](value T, err error) T {
@@ -87,7 +97,8 @@ func startMariaDB(t *testing.T) database {
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	address := url.URL{Host: free.Addr().String()}
 	free.Close()
-	cmd := exec.Command(server, append(common, "--socket="+dir+"/socket", "--bind-address=127.0.0.1", "--port="+address.Port(), "--skip-name-resolve")...)
+	identity := certificate(t)
+	cmd := exec.Command(server, append(common, "--ssl-cert="+identity, "--ssl-key="+identity, "--socket="+dir+"/socket", "--bind-address=127.0.0.1", "--port="+address.Port(), "--skip-name-resolve")...)
 	log := must(cmd.StderrPipe())
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -104,6 +115,7 @@ func startMariaDB(t *testing.T) database {
 	d := database{admin: must(sql.Open("mysql", "root@unix("+dir+"/socket)/")),
 		bot:    Options{URL: "mysql://bot@" + address.Host + "/shop"},
 		mighty: Options{URL: "mysql://mighty@localhost/shop", Socket: dir + "/socket"},
+		caFile: identity,
 		busy:   "SELECT count(*) FROM information_schema.processlist WHERE info LIKE concat('%mark', 'er%')"}
 	t.Cleanup(func() { d.admin.Close() })
 	d.admin.SetMaxOpenConns(1)
@@ -113,4 +125,18 @@ func startMariaDB(t *testing.T) database {
 		"GRANT ALL ON shop.* TO bot IDENTIFIED BY '"+password+"'", "GRANT ALL ON shop.* TO mighty IDENTIFIED BY '"+password+"'",
 		"CREATE ROLE filer", "GRANT FILE ON *.* TO filer", "GRANT filer TO mighty", "SET DEFAULT ROLE filer FOR mighty")
 	return d
+}
+
+// certificate returns a file with a self-signed certificate for 127.0.0.1, and its key.
+func certificate(t *testing.T) string {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(time.Hour)}
+	content := slices.Concat(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))}))
+	file := filepath.Join(t.TempDir(), "server.pem")
+	if err := os.WriteFile(file, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return file
 }

@@ -131,11 +131,14 @@ func TestPostgres(t *testing.T) {
 	c.wants("query", "SELECT count(*), to_regclass('made') FROM pets", "[[5002,null]]")
 	c.wants("execute", "SET search_path = nowhere", "rows_affected")
 	c.wants("query", "SELECT count(*) FROM pets", "[[5002]]")
+	c.options.TLS = Verify // This server has none, and there is no falling back.
+	c.wants("query", "SELECT 1", "unavailable: ", "TLS")
 }
 
 func TestMariaDB(t *testing.T) {
 	t.Parallel()
-	c := behaves(t, startMariaDB(t), "sleep(3600)", func(n string) string { return "(SELECT seq AS n FROM seq_1_to_" + n + ") s" })
+	d := startMariaDB(t)
+	c := behaves(t, d, "sleep(3600)", func(n string) string { return "(SELECT seq AS n FROM seq_1_to_" + n + ") s" })
 	c.wants("query", "SELECT 18446744073709551615, 1e-1, x'00ff', TIMESTAMP '2024-01-02 03:04:05.678'",
 		`[[18446744073709551615,0.1,"\\x00ff","2024-01-02 03:04:05.678"]]`)
 	c.wants("execute", "CALL fail_late()", "failed: ", "absent")
@@ -146,7 +149,9 @@ func TestMariaDB(t *testing.T) {
 	c.wants("execute", "LOAD DATA LOCAL INFILE '"+own+"' INTO TABLE pets")
 	c.wants("query", "SELECT count(*) FROM pets", "[[5002]]")
 	c.options.TLS = Verify
-	c.wants("query", "SELECT 1", "unavailable: ", "TLS")
+	c.wants("query", "SELECT 1", "unavailable: ", "certificate")
+	c.options.CAFile = d.caFile
+	c.wants("query", "SHOW STATUS LIKE 'Ssl_version'", "TLSv1")
 }
 
 func TestOptions(t *testing.T) {

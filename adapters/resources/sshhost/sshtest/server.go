@@ -81,7 +81,7 @@ func Start(t testing.TB) *Server {
 	host(encode(edwards()))
 	host(encode(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)))
 	host(encode(rsa.GenerateKey(rand.Reader, 2048)))
-	args := []string{"-i", "-f", write("config", []byte(config)), "-E", write("log", nil)}
+	args := []string{"-i", "-f", write("config", []byte(config)), "-E", write("sshd.log", nil)}
 
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	check(err)
@@ -106,7 +106,7 @@ func Start(t testing.TB) *Server {
 	t.Cleanup(func() {
 		listener.Close()
 		running.Wait()
-		if log, _ := os.ReadFile(filepath.Join(dir, "log")); t.Failed() {
+		if log, _ := os.ReadFile(filepath.Join(dir, "sshd.log")); t.Failed() {
 			t.Logf("sshd logged:\n%s", log)
 		}
 	})
