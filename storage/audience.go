@@ -14,8 +14,9 @@ type About struct {
 	Loan    bool         `json:"loan,omitempty"`
 	Address chat.Address `json:"address,omitempty"`
 	Lender  ChannelID    `json:"lender,omitempty"`
-	// Entries are those that a MemoryCard leafs through.
+	// Entries are those that a MemoryCard leafs through, and Direct says that it is in a DM.
 	Entries []int64 `json:"entries,omitempty"`
+	Direct  bool    `json:"direct,omitempty"`
 	// People are the two that a LinkCard would link.
 	People []PersonID `json:"people,omitempty"`
 }

@@ -31,7 +31,7 @@ func (in *Inbox) Click(ctx context.Context, c chat.Click) (string, error) {
 		o := ops.Ops{Tx: tx, Host: in.host, Actor: person, Lang: click.Lang}
 		switch card.Kind {
 		case storage.MemoryCard:
-			return card, o.PressNote(card, click.Button.Choice, click.At)
+			return card, o.PressNote(card, click.Button.Choice, click.At.Address)
 		case storage.LinkCard:
 			return card, o.PressLink(card.ID, click.Button.Choice)
 		}

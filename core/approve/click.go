@@ -38,6 +38,9 @@ func Decide(ctx context.Context, h *host.Host, card *storage.Card, click Click) 
 		return "", err
 	}
 	click.groups = a.groupsOf(ctx, h.Setup(), click.Account)
+	if card.IsLoan() && !a.named(click.Account) {
+		click.At.Direct = inOwnDM(ctx, h.Setup(), click.Decider)
+	}
 
 	return storage.Get(ctx, h.Store, func(tx *storage.Tx) (string, error) {
 		r, err := lock(tx, card.ID)

@@ -51,6 +51,20 @@ func entitled(tx *storage.Tx, card *storage.Card, who Decider) (bool, error) {
 	return a.include(tx, who)
 }
 
+// inOwnDM asks the platform whether a click was in its maker's DM, which a click does not say.
+func inOwnDM(ctx context.Context, setup *host.Setup, who Decider) bool {
+	name, channel := who.At.Address.Split()
+	connection, ok := setup.Connections[name]
+	if !ok {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
+	defer cancel()
+	_, user := who.Account.Split()
+	dm, err := connection.OpenDM(ctx, user)
+	return err == nil && dm == channel
+}
+
 // prepareOwn adds a proposal or a loan to the drafts. Each has its own card, but a step asks a channel once.
 func prepareOwn(ctx context.Context, h *host.Host, step Step, drafts []*Draft, q Question) ([]*Draft, error) {
 	if i := slices.IndexFunc(drafts, func(d *Draft) bool {

@@ -45,7 +45,7 @@ func (n Notes) Provenance(m storage.Memory) string {
 
 // Browse posts a card that shows the first of some entries, and leafs through them.
 func (n Notes) Browse(to storage.Target, entries ...storage.Memory) error {
-	card := &storage.Card{Kind: storage.MemoryCard, ChannelID: n.seat.Channel.ID, About: &storage.About{}}
+	card := &storage.Card{Kind: storage.MemoryCard, ChannelID: n.seat.Channel.ID, About: &storage.About{Direct: to.Direct}}
 	for _, m := range entries {
 		card.About.Entries = append(card.About.Entries, m.ID)
 	}
@@ -96,15 +96,15 @@ func (n Notes) draw(card *storage.Card, id int64) (chat.Card, error) {
 }
 
 // PressNote answers a button of Browse's card, for a member of the channel that it was shown in.
-func (o Ops) PressNote(card *storage.Card, choice storage.Choice, at storage.Target) error {
+func (o Ops) PressNote(card *storage.Card, choice storage.Choice, at chat.Address) error {
 	seat, err := o.Tx.SeatIn(card.ChannelID)
 	if err != nil {
 		return err
 	}
-	if seat == nil || o.Actor == nil || !seat.Admits(o.Actor) || seat.Channel.Address != at.Address {
+	if seat == nil || o.Actor == nil || !seat.Admits(o.Actor) || seat.Channel.Address != at {
 		return say.Errorf("Only someone who can use the bot here can change its notes.")
 	}
-	n, err := o.NotesIn(seat, at.Direct)
+	n, err := o.NotesIn(seat, card.About.Direct)
 	if err != nil {
 		return err
 	}

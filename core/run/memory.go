@@ -108,7 +108,9 @@ var remember = own(rememberName, "Keep one self-contained fact. where: here (def
 			if to != a.Home && to != old.Partition {
 				return tool.Failure(tool.InvalidArguments, "A note is replaced where it is. Leave where out."), nil
 			}
-			to = old.Partition
+			if to = old.Partition; old.Origin() != (storage.Origin{}) {
+				m.Topic = cmp.Or(m.Topic, "corrected") // It would take the old topic over without its marks.
+			}
 		}
 		if !a.Owns(to) || t.Borrowed && to.Kind != storage.TaskMemory {
 			if t.approval == nil {

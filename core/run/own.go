@@ -31,6 +31,10 @@ func own[A any](name, description string, use func(t *turn, tx *storage.Tx, args
 	if err != nil {
 		panic(err)
 	}
+	// Unknown arguments are still refused. Saying so for every tool would crowd a granted one out of the first request.
+	told := *schema
+	told.AdditionalProperties = nil
+	declared.SchemaJSON = tool.Encode(&told)
 	ownTools[name] = &ownTool{declared, func(t *turn, tx *storage.Tx, encoded []byte) (tool.Result, error) {
 		var args A
 		if err := json.Unmarshal(encoded, &args); err != nil {
