@@ -34,6 +34,7 @@ const (
 	Text    Kind = "text"
 	Path    Kind = "path"
 	Number  Kind = "number"
+	Boolean Kind = "boolean"
 	Host    Kind = "host"
 	URL     Kind = "url"
 	Command Kind = "command"

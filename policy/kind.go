@@ -11,7 +11,10 @@ import (
 var kinds = map[Kind]kind{
 	Text:    {parse: parseText, compile: compileText, verb: wordMatch},
 	Path:    {parse: parsePath, compile: compilePath, verb: wordMatch},
+	Name:    {parse: parseName, compile: compileName, verb: wordMatch},
+	UUID:    {parse: parseUUID, compile: compileUUID, verb: wordMatch},
 	Number:  {parse: parseNumber, compile: compileRange, verb: wordRange},
+	Boolean: {parse: parseBoolean, compile: compileBoolean, verb: wordMatch},
 	Host:    {parse: parseHost, compile: compileHost, verb: wordMatch},
 	URL:     {parse: parseURL, compile: compileURL, verb: wordMatch},
 	Command: {parse: parseCommand, compile: compileCommand, verb: wordMatch},
@@ -57,6 +60,14 @@ type unindexed struct{}
 
 func (unindexed) prefix() string     { return "" }
 func (unindexed) apart(pattern) bool { return false }
+
+// KindNames lists every Kind, in no order.
+func KindNames() (names []string) {
+	for kind := range kinds {
+		names = append(names, string(kind))
+	}
+	return names
+}
 
 // Known reports whether arguments of this kind can be constrained.
 func (k Kind) Known() bool {

@@ -1,0 +1,153 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"deputy/adapters/sandbox"
+	"deputy/core/tool"
+)
+
+// Program is a server that speaks on its standard input and output.
+type Program struct {
+	// Command starts with an absolute path, or a name on the gateway's PATH.
+	Command []string
+	// Home is where it runs, and is made at the first start.
+	Home string
+	// Env holds NAME=VALUE. The program gets nothing else but PATH, HOME and its credential in CredentialEnv.
+	Env           []string
+	CredentialEnv string
+
+	// With neither NoSandbox nor NeedsSandbox, it runs in a sandbox where the machine can make one.
+	NoSandbox, NeedsSandbox bool
+	// There it has the network, the system's programs, its home and these paths, less those that are Hidden.
+	Readable, Writable, Hidden []string
+}
+
+const homeInside = "/home/mcp"
+
+func (p Program) command(credential string) (*exec.Cmd, error) {
+	path, err := exec.LookPath(p.Command[0])
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(p.Home, 0o700); err != nil {
+		return nil, err
+	}
+	if !p.NoSandbox {
+		box := p.box(path, credential)
+		err := box.Check()
+		if err == nil {
+			return box.Command(context.Background(), append([]string{path}, p.Command[1:]...)...), nil
+		}
+		if p.NeedsSandbox {
+			return nil, fmt.Errorf("sandbox is true, but %w", err)
+		}
+		slog.Warn("an MCP server runs with no sandbox, so it can read the gateway's keys and database", "program", path, "reason", err)
+	}
+	cmd := exec.Command(path, p.Command[1:]...)
+	cmd.Dir, cmd.Env = p.Home, p.environment(path, p.Home, credential)
+	return cmd, nil
+}
+
+func (p Program) environment(path, home, credential string) []string {
+	// A launcher such as npx finds its interpreter beside it.
+	env := append([]string{"PATH=" + filepath.Dir(path) + string(os.PathListSeparator) + sandbox.Path, "HOME=" + home}, p.Env...)
+	if p.CredentialEnv != "" {
+		env = append(env, p.CredentialEnv+"="+credential)
+	}
+	return env
+}
+
+func (p Program) box(path, credential string) sandbox.Box {
+	binds := []sandbox.Bind{{From: p.Home, To: homeInside, Writable: true}}
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+		binds = append(binds, sandbox.Bind{From: path})
+	}
+	for _, shown := range slices.Concat(p.Readable, p.Writable) {
+		binds = append(binds, sandbox.Bind{From: shown, Writable: slices.Contains(p.Writable, shown)})
+	}
+	// A folder comes before what lies in it.
+	slices.SortStableFunc(binds[1:], func(a, b sandbox.Bind) int { return len(a.From) - len(b.From) })
+	return sandbox.Box{Hidden: p.Hidden, Binds: binds, Dir: homeInside, Env: p.environment(path, homeInside, credential), Network: true}
+}
+
+// start runs the program. stop ends it with all that it started, and tells how it ended.
+func (p Program) start(credential string) (_ sdk.Transport, stop func() error, _ error) {
+	cmd, err := p.command(credential)
+	if err != nil {
+		return nil, nil, err
+	}
+	ownGroup(cmd)
+	// Not StdoutPipe, which Wait would close before the last answer is read.
+	stdout, childsEnd, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer childsEnd.Close()
+	var printed tail
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = childsEnd, &printed, closeLimit/4
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, nil, errors.Join(err, stdout.Close())
+	}
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		runtime.LockOSThread() // The sandbox dies with the thread that started it.
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			_ = cmd.Wait()
+			killGroup(cmd.Process)
+			close(exited)
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, nil, errors.Join(err, stdout.Close())
+	}
+	return &sdk.IOTransport{Reader: stdout, Writer: stdin}, func() error {
+		defer stdout.Close()
+		_ = stdin.Close()
+		select {
+		case <-exited:
+		case <-time.After(closeLimit):
+			killGroup(cmd.Process)
+			<-exited
+		}
+		return fmt.Errorf("the program ended with %s, and last printed: %s", cmd.ProcessState, tool.NewMask(credential).Text(printed.String()))
+	}, nil
+}
+
+// tail keeps the last lines that are written to it.
+type tail struct {
+	text []byte
+	cut  bool
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	const kept = 2000
+	if t.text = append(t.text, data...); len(t.text) > kept {
+		t.text, t.cut = t.text[len(t.text)-kept:], true
+	}
+	return len(data), nil
+}
+
+// String leaves out a line that was cut, in which a secret would not be recognised.
+func (t *tail) String() string {
+	text := t.text
+	if t.cut {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	return string(bytes.TrimSpace(text))
+}
