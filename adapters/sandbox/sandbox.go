@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
@@ -90,7 +91,7 @@ func (b Box) Command(ctx context.Context, argv ...string) *exec.Cmd {
 }
 
 func (b Box) mounts() []string {
-	args := []string{"--proc", "/proc", "--dev", "/dev", "--dir", "/etc/ssl"}
+	args := []string{"--proc", "/proc", "--dev", "/dev"}
 	for _, scratch := range []string{"/tmp", "/dev/shm"} {
 		args = append(args, "--perms", "1777", "--size", strconv.Itoa(scratchBytes), "--tmpfs", scratch)
 	}
@@ -98,16 +99,18 @@ func (b Box) mounts() []string {
 	if b.Network {
 		shown = slices.Concat(system, names)
 	}
+	// The folders above a bind are made expressly, or only the gateway's user could enter them.
 	var visible []Bind
 	for _, path := range shown {
-		args, visible = append(args, "--ro-bind-try", path, path), append(visible, Bind{From: path})
+		args, visible = append(args, "--dir", filepath.Dir(path), "--ro-bind-try", path, path), append(visible, Bind{From: path})
 	}
 	for _, bind := range b.Binds {
 		how := "--ro-bind"
 		if bind.Writable {
 			how = "--bind"
 		}
-		args = append(args, how, bind.From, cmp.Or(bind.To, bind.From))
+		to := cmp.Or(bind.To, bind.From)
+		args = append(args, "--dir", filepath.Dir(to), how, bind.From, to)
 	}
 	return slices.Concat(args, cover(b.Hidden, append(visible, b.Binds...)), []string{"--remount-ro", "/dev", "--remount-ro", "/"})
 }

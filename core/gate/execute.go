@@ -39,11 +39,13 @@ func Execute(ctx context.Context, h *host.Host, v Verdict) (tool.Result, error) 
 	}
 	limited, cancel := context.WithTimeout(ctx, resource.Timeout)
 	defer cancel()
-	data, err := v.tool.Resource.Call(limited, tool.Call{Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope, Credential: loan.Credential, Mask: loan.Mask, Reach: v.reach()})
+	var files []tool.File
+	attach := func(file tool.File) { files = append(files, file) }
+	data, err := v.tool.Resource.Call(limited, tool.Call{Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope, Credential: loan.Credential, Mask: loan.Mask, Reach: v.reach(), Attach: attach})
 	var definite *tool.Error
 	switch {
 	case err == nil:
-		return tool.Result{OK: true, Data: []byte(storage.Clean(string(loan.Mask.JSON(data))))}, nil
+		return tool.Result{OK: true, Data: []byte(storage.Clean(string(loan.Mask.JSON(data)))), Files: files}, nil
 	case ctx.Err() != nil:
 		return tool.Result{}, ctx.Err()
 	case errors.As(err, &definite):

@@ -241,6 +241,9 @@ func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Resul
 		if stored, err := tx.Call(call.ID); err != nil || stored.State == storage.Finished {
 			return err
 		}
+		if err := t.postFiles(tx, result.Files...); err != nil {
+			return err
+		}
 		kept, err := t.keepResult(tx, call, result)
 		if err != nil {
 			return err

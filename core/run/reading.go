@@ -85,7 +85,17 @@ var sendFile = own("send_file", "Send text to this chat as a file.",
 		if strings.Trim(name, "./") == "" || args.Content == "" {
 			return tool.Failure(tool.InvalidArguments, "A file needs a name, such as report.csv, and some content."), nil
 		}
-		to, err := tx.ReplyTo(&t.Run)
-		tx.Post(to, storage.Content{File: &chat.File{Name: name, Data: []byte(args.Content)}}, 0)
-		return tool.Result{OK: true}, err
+		return tool.Result{OK: true}, t.postFiles(tx, tool.File{Name: name, Data: []byte(args.Content)})
 	})
+
+// postFiles sends files to the chat in which the run answers.
+func (t *turn) postFiles(tx *storage.Tx, files ...tool.File) error {
+	for _, file := range files {
+		to, err := tx.ReplyTo(&t.Run)
+		if err != nil {
+			return err
+		}
+		tx.Post(to, storage.Content{File: new(chat.File(file))}, 0)
+	}
+	return nil
+}

@@ -5,6 +5,7 @@ package tool
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -40,6 +41,15 @@ type Scope struct {
 	Channel int64
 }
 
+// Folder names the folder in which a resource keeps what belongs to the scope.
+func (s Scope) Folder() string { return fmt.Sprintf("bot-%d-channel-%d", s.Bot, s.Channel) }
+
+// File is sent to the chat in which a call was made.
+type File struct {
+	Name string
+	Data []byte
+}
+
 // Call is a permitted call, with exactly the arguments that were checked and shown.
 type Call struct {
 	Action string
@@ -51,6 +61,8 @@ type Call struct {
 	Mask Mask
 	// Reach is for the egress gate.
 	Reach Reach
+	// Attach adds a file to the result, if the call succeeds. The file is not masked, and no model sees it.
+	Attach func(File)
 }
 
 // Resource is an outside system. It is safe for concurrent use.
@@ -99,6 +111,8 @@ type Result struct {
 	// Handle is where the gateway keeps the whole of long data, which has Bytes bytes.
 	Handle int64 `json:"handle,omitempty"`
 	Bytes  int   `json:"bytes,omitempty"`
+	// Files is what the call attached. It is not stored with the result.
+	Files []File `json:"-"`
 }
 
 // Failure is the Result of a call that did not succeed.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -111,7 +110,7 @@ func (r *Resource) Call(ctx context.Context, call tool.Call) (json.RawMessage, e
 func (r *Resource) open(scope tool.Scope) (*os.Root, error) {
 	folder := r.options.Root
 	if r.options.PerChannel && folder != "" {
-		folder = filepath.Join(folder, fmt.Sprintf("bot-%d-channel-%d", scope.Bot, scope.Channel))
+		folder = filepath.Join(folder, scope.Folder())
 	}
 	if err := os.MkdirAll(folder, folderMode); err != nil {
 		return nil, err
