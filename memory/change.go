@@ -146,8 +146,3 @@ func ReplaceExtracted(tx *storage.Tx, p storage.Partition, conversation storage.
 	}))...)
 	return err
 }
-
-// DropTask deletes a run's working notes. It only queues a statement.
-func DropTask(tx *storage.Tx, bot storage.BotID, run storage.RunID) {
-	tx.DropPartition(storage.TaskPartition(bot, run))
-}

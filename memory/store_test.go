@@ -129,26 +129,6 @@ func TestRecallHoldsPinsAndProfileWithinItsAllowance(t *testing.T) {
 		if size > 500 || got[0] != "never on Fridays" || got[1] != "nut allergy" || !slices.Contains(got, "dinner 59") || slices.Contains(got, "dinner draft") {
 			t.Errorf("recalled %d bytes: %q", size, got)
 		}
-		memory.DropTask(s.tx, 1, 3)
-		if got := texts(memory.List(s.tx, []storage.Partition{task}, storage.MemoryFilter{})); got != nil {
-			t.Errorf("the task still has %q", got)
-		}
-	})
-}
-
-func TestMergedProfilesStaySearchable(t *testing.T) {
-	onShelf(t, func(s shelf) {
-		kept, merged := storage.PersonPartition(1, 1), storage.PersonPartition(1, 2)
-		s.put(kept, storage.Memory{Text: "likes tea"})
-		s.put(merged, storage.Memory{Text: "likes tea"})
-		s.put(merged, storage.Memory{Text: "likes plums"})
-		s.tx.MergeProfiles(1, 2)
-		s.put(kept, storage.Memory{Text: "likes figs"})
-		for p, want := range map[storage.Partition][]string{kept: {"likes plums", "likes figs", "likes tea"}, merged: nil} {
-			if got := texts(memory.Search(s.tx, []storage.Partition{p}, memory.Query{Text: "likes plums"})); !slices.Equal(got, want) {
-				t.Errorf("%v has %q", p, got)
-			}
-		}
 	})
 }
 

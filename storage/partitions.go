@@ -75,19 +75,6 @@ func (tx *Tx) LockPartition(p Partition) {
 		ON CONFLICT (bot_id, kind, key) DO UPDATE SET entries = p.entries WHERE false`, tx.args(p)...)
 }
 
-// DropPartition deletes a partition with all that it holds. It only queues, and is cheap if there is none.
-func (tx *Tx) DropPartition(p Partition) {
-	tx.exec(`WITH p AS (DELETE FROM memory_partitions WHERE id = `+partitionID+` RETURNING id),
-		postings AS (DELETE FROM memory_postings WHERE partition_id = (SELECT id FROM p)),
-		tombstones AS (DELETE FROM memory_tombstones WHERE partition_id = (SELECT id FROM p))
-		DELETE FROM memories WHERE partition_id = (SELECT id FROM p)`, tx.args(p)...)
-}
-
-// MergeProfiles adds what every bot knows of one person to its profile of another, who is the same human.
-func (tx *Tx) MergeProfiles(kept, merged PersonID) {
-	tx.exec(`SELECT merge_memories($1, 'person', $2, $3)`, tx.store.workspace, decimalKey(kept), decimalKey(merged))
-}
-
 // Tombstone is what is left of an entry that a person had forgotten.
 type Tombstone struct {
 	Digest string

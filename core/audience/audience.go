@@ -13,8 +13,11 @@ import (
 	"deputy/storage"
 )
 
-// An Audience's pinned entries take at most PinnedBytes, so that they fit in the NoteBytes that a run starts with.
-const PinnedBytes, NoteBytes = 5_000, 8_000
+// An audience's pinned entries take at most PinnedBytes, so that they fit in the NoteBytes that a run starts with.
+const (
+	PinnedBytes = 5_000
+	NoteBytes   = 8_000
+)
 
 // Audience is the memory of one person in one place.
 type Audience struct {

@@ -9,6 +9,7 @@ import (
 	"deputy/core/say"
 	"deputy/memory"
 	"deputy/storage"
+	"deputy/storage/keys"
 )
 
 // Notes is the memory that the actor has before them in one place.
@@ -21,7 +22,7 @@ type Notes struct {
 // NotesIn returns the actor's notes in a seat that admits them.
 func (o Ops) NotesIn(seat *storage.Seat, direct bool) (Notes, error) {
 	who, err := gate.AuthorityOf(o.Tx, storage.NewRun(seat, o.Actor, storage.Target{}, storage.ByCommand))
-	if err != nil && !errors.As(err, new(identity.State)) {
+	if err != nil && !errors.As(err, new(identity.State)) && !errors.Is(err, keys.ErrMissing) {
 		return Notes{}, err
 	}
 	if who == nil { // A bot that may not act has no resources, and its memory can still be put right.

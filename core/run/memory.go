@@ -96,6 +96,9 @@ var remember = own(rememberName, "Keep one self-contained fact. where: here (def
 		if err != nil {
 			return tool.Result{}, err
 		}
+		if t.LocalOnly && !t.authority.Seat.LocalOnly {
+			a.Home = t.Scope().Partition() // In the profile it would keep every later run on a local model.
+		}
 		to, address := t.destination(a, args.Where)
 		if to.Kind == "" {
 			return tool.Failure(tool.InvalidArguments, "where is here, task, global, one of your resources, or a channel's address such as slack:C0123."), nil

@@ -107,7 +107,7 @@ func (t *turn) tryOwn(tx *storage.Tx, own *ownTool, call *storage.Call) (result 
 	case t.authority == nil:
 		return tool.Failure(tool.NotAllowed, "The run is no longer admitted."), nil
 	case invalid != nil:
-		return tool.Result{Error: invalid}, nil
+		return tool.Result{Error: invalid}, nil //nolint:nilerr // The model is told.
 	}
 	call.Arguments = args.String()
 	return own.use(t, tx, []byte(call.Arguments))
