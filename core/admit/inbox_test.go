@@ -44,6 +44,7 @@ func newBench(t *testing.T, channels map[chat.Address]storage.DeclaredChannel) b
 		}, time.Now())
 	}))
 	setup := &host.Setup{
+		Timezone:    time.UTC,
 		Tools:       &tool.Catalog{},
 		Connections: map[chat.Connection]host.Connection{"second": {Bot: "side"}},
 		Models:      route.New([]*route.Model{{Name: "cloud"}, {Name: "big"}, {Name: "home", Local: true}}),
