@@ -16,6 +16,7 @@ import (
 	"deputy/core/chat"
 	"deputy/core/host"
 	"deputy/core/identity"
+	"deputy/core/remote"
 	"deputy/storage"
 )
 
@@ -59,7 +60,13 @@ func Start(ctx context.Context, store *storage.Store, setups Setups, report func
 		return nil, err
 	}
 	g = &Gateway{report: report, workspaces: map[*storage.Store]*workspace{}, listeners: map[chat.Connection]*listener{}}
-	if g.node, err = store.Join(ctx, g.open(setups)...); err != nil {
+	services := g.open(setups)
+	for _, w := range g.workspaces { // Unfinished calls need their tools.
+		if err := remote.Load(ctx, w.host); err != nil {
+			return nil, err
+		}
+	}
+	if g.node, err = store.Join(ctx, services...); err != nil {
 		return nil, err
 	}
 	g.node.OnStop(func(run storage.RunID) {

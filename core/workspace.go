@@ -10,6 +10,7 @@ import (
 	"deputy/core/host"
 	"deputy/core/identity"
 	"deputy/core/learn"
+	"deputy/core/remote"
 	"deputy/core/run"
 	"deputy/core/send"
 	"deputy/core/upkeep"
@@ -17,7 +18,7 @@ import (
 )
 
 // tenders are the background loops that every node runs for each workspace. Each returns when its context ends.
-var tenders = []func(context.Context, *host.Host){identity.Tend, upkeep.Tend, budget.Tend, audit.Tend, approve.Tend, learn.Tend}
+var tenders = []func(context.Context, *host.Host){identity.Tend, upkeep.Tend, budget.Tend, audit.Tend, approve.Tend, learn.Tend, remote.Tend}
 
 // workspace is one workspace's stages. They share nothing with another's but the node.
 type workspace struct {

@@ -32,7 +32,9 @@ func (a *app) policyDiffCommand() *cobra.Command {
 			}
 			var report explain.Report
 			err = a.attend(cmd.Context(), func(h *host.Host) (err error) {
-				report, err = explain.Diff(cmd.Context(), h.Store, declaration(proposed), outline(proposed), from)
+				if h, err = hostFor(cmd.Context(), h.Store, proposed); err == nil {
+					report, err = explain.Diff(cmd.Context(), h.Store, declaration(proposed), h.Setup(), from)
+				}
 				return err
 			})
 			if err != nil {

@@ -36,6 +36,9 @@ func (a *app) explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := a.addRemoteTools(cmd.Context(), c); err != nil {
+				return err
+			}
 			if err := c.CheckTool(args[0]); err != nil {
 				return err
 			}

@@ -51,10 +51,11 @@ func root() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "config `FILE` (default: deputy.yaml here or in the data directory, if there is one)")
 	root.PersistentFlags().StringVar(&a.dataDir, "data-dir", defaultDataDir(), "`DIR` for the private database and the bots' files")
 	root.PersistentFlags().StringVar(&a.workspace, "workspace", "", "`NAME` of the workspace to act on (default: the top level of the config; serve and check take all)")
-	root.AddCommand(serve, a.checkCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(),
-		a.enableCommand(), a.disableCommand(), a.pairCommand(), a.unpairCommand(), a.memoryCommand())
+	root.AddCommand(serve, relayCommand(), a.checkCommand(), a.grantCommand(), a.revokeCommand(), a.grantsCommand(),
+		a.enableCommand(), a.disableCommand(), a.pairCommand(), a.unpairCommand(), a.toolsCommand(), a.memoryCommand(), a.resourceCommand())
 	root.AddCommand(slices.Concat(a.secretCommands(), a.identityCommands(), a.usageCommands(), a.auditCommands(),
 		a.policyCommands(), a.standingCommands(), a.transferCommands())...)
+	root.AddCommand(a.sshCommand())
 	return root
 }
 

@@ -33,7 +33,11 @@ func (a *app) attend(ctx context.Context, work func(h *host.Host) error) (err er
 	if bot == nil {
 		return fmt.Errorf("no gateway has served the workspace %s from this database yet; start or reload one first, or name its --config and --data-dir", c.Workspace)
 	}
-	return work(host.New(db.Store, outline(c)))
+	h, err := hostFor(ctx, db.Store, c)
+	if err != nil {
+		return err
+	}
+	return work(h)
 }
 
 // operate runs an operation in one transaction, as the operator.

@@ -53,6 +53,11 @@ func (a *app) testPolicy(ctx context.Context, path string, live bool) error {
 	if err != nil {
 		return err
 	}
+	if live {
+		if err := a.addRemoteTools(ctx, c); err != nil {
+			return err
+		}
+	}
 	rows, err := config.LoadTable(path, c)
 	if err != nil {
 		return err

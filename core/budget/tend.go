@@ -16,7 +16,6 @@ import (
 const (
 	tendEvery = 2 * time.Second
 	dropEvery = 24 * time.Hour
-	dmLimit   = 10 * time.Second
 )
 
 // Tend books what calls have taken, those of crashed nodes included, and sends warnings. It returns when ctx ends.
@@ -73,10 +72,10 @@ func warn(ctx context.Context, h *host.Host, w *storage.Warning) error {
 	if err != nil {
 		return err
 	}
-	dms, err := openDMs(ctx, setup, people, func(p storage.Person) bool { return p.ID == holder })
+	dms, err := ops.OpenDMs(ctx, setup, people, func(p storage.Person) bool { return p.ID == holder })
 	if len(dms) == 0 {
 		var second error
-		dms, second = openDMs(ctx, setup, people, func(p storage.Person) bool { return p.Admin })
+		dms, second = ops.OpenDMs(ctx, setup, people, func(p storage.Person) bool { return p.Admin })
 		if err = errors.Join(err, second); len(dms) == 0 && err != nil {
 			return err
 		}
@@ -99,23 +98,4 @@ func (l Line) percent() int { return int(l.Spent * 100 / l.Limit) }
 func (l Line) warning(lang say.Lang) string {
 	return lang.F("Budget warning: %s is %s, of which %s (%d%%) is used. Requests that do not fit are refused until %s.",
 		l.name(lang), l.figure(l.Limit), l.figure(l.Spent), l.percent(), l.resets())
-}
-
-// openDMs returns one DM for each wanted person who can be reached, with their language.
-func openDMs(ctx context.Context, setup *host.Setup, people []storage.Person, wanted func(storage.Person) bool) (_ map[storage.Target]say.Lang, failed error) {
-	dms, reached := map[storage.Target]say.Lang{}, map[storage.PersonID]bool{}
-	for _, p := range people {
-		platform, user := p.Account.Split()
-		connection, ok := setup.Reach(platform, "")
-		if !ok || reached[p.ID] || !wanted(p) {
-			continue
-		}
-		limited, cancel := context.WithTimeout(ctx, dmLimit)
-		channel, err := setup.Connections[connection].OpenDM(limited, user)
-		cancel()
-		if failed = errors.Join(failed, err); err == nil {
-			reached[p.ID], dms[storage.Target{Address: connection.Address(channel), Direct: true}] = true, ops.Language(&p, nil, "")
-		}
-	}
-	return dms, failed
 }

@@ -46,7 +46,7 @@ func (h *Host) publish() {
 			var refused error
 			next.Tools, refused = setup.Tools.With(name, setup.Tools.Resources()[name], specs)
 			if err := errors.Join(unusable, refused); err != nil {
-				slog.Warn("some tools cannot be offered", "resource", name, "error", err)
+				slog.Warn("some tools are left out", "resource", name, "error", err)
 			}
 			setup = &next
 		}

@@ -98,10 +98,12 @@ func (p Program) start(credential string) (_ sdk.Transport, stop func() error, _
 	defer childsEnd.Close()
 	var printed tail
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = childsEnd, &printed, closeLimit/4
-	stdin, err := cmd.StdinPipe()
+	childsInput, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, nil, errors.Join(err, stdout.Close())
 	}
+	defer childsInput.Close()
+	cmd.Stdin = childsInput
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
 		runtime.LockOSThread() // The sandbox dies with the thread that started it.
@@ -114,9 +116,9 @@ func (p Program) start(credential string) (_ sdk.Transport, stop func() error, _
 		}
 	}()
 	if err := <-started; err != nil {
-		return nil, nil, errors.Join(err, stdout.Close())
+		return nil, nil, errors.Join(err, stdout.Close(), stdin.Close())
 	}
-	return &sdk.IOTransport{Reader: stdout, Writer: stdin}, func() error {
+	return &sdk.IOTransport{Reader: stdout, Writer: impatient{stdin}}, func() error {
 		defer stdout.Close()
 		_ = stdin.Close()
 		select {
@@ -127,6 +129,14 @@ func (p Program) start(credential string) (_ sdk.Transport, stop func() error, _
 		}
 		return fmt.Errorf("the program ended with %s, and last printed: %s", cmd.ProcessState, tool.NewMask(credential).Text(printed.String()))
 	}, nil
+}
+
+// impatient gives up on a program that has stopped reading, since no context ends the SDK's write.
+type impatient struct{ *os.File }
+
+func (w impatient) Write(data []byte) (int, error) {
+	_ = w.SetWriteDeadline(time.Now().Add(30 * time.Second)) // Windows has none for pipes.
+	return w.File.Write(data)
 }
 
 // tail keeps the last lines that are written to it.

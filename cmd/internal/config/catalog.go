@@ -4,8 +4,18 @@ import "deputy/core/tool"
 
 // resourceTypes has a line for each type, whose keys are read in a file type_NAME.go.
 var resourceTypes = map[string]resourceType{
-	filesType: readFiles,
-	"http":    readHTTP,
+	"plugin":   readPlugin,
+	"github":   readPlugin,
+	"browser":  readBrowser,
+	"shell":    readShell,
+	filesType:  readFiles,
+	"http":     readHTTP,
+	"calendar": readCalendar,
+	"mail":     readMail,
+	"mcp":      readMCP,
+	"sql":      readSQL,
+	"ssh":      readSSH,
+	"web":      readWeb,
 }
 
 func (l *loader) catalog(opened map[string]tool.Resource) {

@@ -15,7 +15,7 @@ const channelsFolder = "files"
 const KeysFolder = "keys"
 
 // ownFolders are the folders of the data directory that no root may lie in.
-var ownFolders = []string{channelsFolder, "postgres", KeysFolder}
+var ownFolders = []string{channelsFolder, "postgres", mcpFolder, KeysFolder}
 
 // channelsRoot returns the folder under which a resource keeps a folder for each channel.
 func (l *loader) channelsRoot(n *node) string {
