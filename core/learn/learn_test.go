@@ -206,7 +206,11 @@ func TestWhatRestsOnAMessageGoesWithIt(t *testing.T) {
 					check(t, remove(s, run))
 					s.learn(nothing)
 				}
-				s.expect(`SELECT text FROM memories WHERE text LIKE '%Oslo%'`)
+				var left []string
+				if name == "retention" && !midway {
+					left = []string{"Ana lives in Oslo"}
+				}
+				s.expect(`SELECT text FROM memories WHERE text LIKE '%Oslo%'`, left...)
 			})
 		}
 	}
@@ -218,4 +222,17 @@ func TestWhatRestsOnAMessageGoesWithIt(t *testing.T) {
 		check(t, s.Store.ExpireRuns(t.Context(), later))
 		s.expect(episodes)
 	})
+}
+
+func TestALocalOnlyFactStaysOutOfTheProfileAndLabelsNoLaterOne(t *testing.T) {
+	s := newSchool(t)
+	s.Setup().Models.Get("default").Local = true
+	local := s.begin("ana", dm, "I live in Oslo")
+	local.LocalOnly = true
+	s.finish(local, "Noted.")
+	s.learn(oneFact("Ana lives in Oslo", "home", "1"))
+	s.say("ana", dm, "I am allergic to nuts")
+	s.learn(oneFact("Ana is allergic to nuts", "allergy", "1"))
+	s.expect(`SELECT concat_ws('|', kind, local_only) FROM memories m JOIN memory_partitions p ON p.id = partition_id
+		WHERE source = 'extracted' ORDER BY m.id`, "channel|t", "person|f")
 }

@@ -73,8 +73,9 @@ func (p *piece) ask(ctx context.Context, setup *host.Setup, meter route.Meter) (
 	if setup.Models.Get(p.seat.Bot.Housekeeping) != nil {
 		name = p.seat.Bot.Housekeeping
 	}
-	p.localOnly = p.seat.LocalOnly || slices.ContainsFunc(p.notes, func(m storage.Memory) bool { return m.LocalOnly }) ||
-		slices.ContainsFunc(p.unread, func(u storage.Unread) bool { return u.LocalOnly || u.Run.LocalOnly })
+	p.localOnly = p.seat.LocalOnly || slices.ContainsFunc(p.unread, func(u storage.Unread) bool { return u.LocalOnly || u.Run.LocalOnly })
+	// An old local-only note would pass its label on to all that the conversation ever learns.
+	p.notes = slices.DeleteFunc(p.notes, func(m storage.Memory) bool { return m.LocalOnly && !p.localOnly })
 	secrets := newScreen(setup)
 	reply, err := setup.Models.Complete(ctx, meter, name, p.localOnly, func(_ *route.Model, room int) model.Request {
 		text := p.show(min(room, pieceBytes)-len(rules)-256, setup.Zone(p.partner), secrets)

@@ -112,7 +112,8 @@ func (p *piece) ground(f fact) *entry {
 			e.MessageIDs = append(e.MessageIDs, c.id)
 		}
 	}
-	if f.Personal && e.own && p.partner != nil {
+	// In the profile, a local-only fact would keep every later run on a local model.
+	if f.Personal && e.own && p.partner != nil && p.localOnly == p.seat.LocalOnly {
 		e.Partition = storage.PersonPartition(p.Scope.Bot, p.partner.ID)
 	}
 	return e

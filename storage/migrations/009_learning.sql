@@ -31,11 +31,15 @@ CREATE INDEX memories_extracted ON memories (conversation_id, id) WHERE source =
 CREATE INDEX memories_citing ON memories USING gin (message_ids) WITH (fastupdate = off) WHERE source IN ('extracted', 'bot');
 
 -- Whichever statement rewords, blanks or deletes a message takes along what rests on it, unless a person has
--- vouched for that. The runs of a reworded message get new episodes.
+-- vouched for that. The runs of a reworded message get new episodes. Notes outlast the retention of a person's
+-- message, which is the one statement that clears its account and keeps its author.
 -- +goose StatementBegin
 CREATE FUNCTION message_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM memories WHERE source = 'episode' AND message_ids[1] = OLD.id AND channel_id = OLD.channel_id AND NOT pinned AND NOT confirmed;
+    IF TG_OP = 'UPDATE' AND NEW.account = '' AND NEW.author_id <> 0 THEN
+        RETURN NULL;
+    END IF;
     DELETE FROM memories WHERE source IN ('extracted', 'bot') AND message_ids @> ARRAY[OLD.id] AND channel_id = OLD.channel_id AND NOT pinned AND NOT confirmed;
     IF TG_OP = 'UPDATE' AND NEW.kind <> 'deleted' THEN
         INSERT INTO ended_runs SELECT workspace_id, id FROM runs WHERE message_id = OLD.id AND finished_at IS NOT NULL ON CONFLICT DO NOTHING;
