@@ -61,7 +61,11 @@ func Add(tx *storage.Tx, p storage.Partition, entries ...*storage.Memory) (added
 	twins := map[*storage.Memory]*storage.Memory{}
 	now := time.Now().Truncate(time.Microsecond)
 	for _, m := range entries {
-		if twin := known[identify(m)]; twin != nil {
+		switch twin := known[identify(m)]; {
+		case twin == nil:
+		case twin.ID != 0 && twin.Outside != "" && m.Outside == "" && m.Source == storage.FromBot && !twin.Pinned:
+			tx.DeleteMemories(p, twin.ID) // The clean note takes its place, since its topic is outside content too.
+		default:
 			if twins[m] = twin; twin.ID != 0 && strengthen(twin, m) {
 				tx.ReviseMemory(twin)
 			}

@@ -72,7 +72,7 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 		{&gone.Blobs, `DELETE FROM blobs WHERE run_id = ANY (@runs)`},
 		{&gone.Summaries, `DELETE FROM summaries WHERE conversation_id = ANY (@conversations)
 			OR ` + atWorkspace.Replace(summaryOfWorkspace) + ` AND ` + naming("text", `split_part(conversation_id, '/', 2)::bigint`)},
-		{&gone.Notes, `DELETE FROM memories WHERE workspace_id = @workspace AND (author_id = ANY (@people) OR ` + naming(`concat_ws(' ', text, topic, outside)`, "channel_id") + `
+		{&gone.Notes, `DELETE FROM memories WHERE workspace_id = @workspace AND (author_id = ANY (@people) OR ` + naming(`concat_ws(' ', text, topic, outside, CASE WHEN author_id = 0 THEN author_name END)`, "channel_id") + `
 			OR partition_id IN (SELECT id FROM memory_partitions WHERE kind = 'person' AND key = ANY (@people::bigint[]::text[]))
 			OR message_ids && ARRAY(SELECT message_id FROM runs WHERE id = ANY (@runs) UNION SELECT id FROM messages WHERE workspace_id = @workspace AND ` + theirs + `))`},
 		{&gone.Messages, `UPDATE messages SET ` + blankMessage + `, author_id = 0, outside = '' WHERE workspace_id = @workspace AND (` + theirs + ` OR ` + naming("text", "channel_id") + `)`},
@@ -82,6 +82,8 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 			outside = CASE WHEN outside <> '' THEN 'erased content' ELSE '' END WHERE id = ANY (@runs)`},
 		{nil, `UPDATE conversations SET caller = '' WHERE workspace_id = @workspace AND caller = ANY (@accounts)`},
 		{nil, `DELETE FROM links WHERE person_id = ANY (@people)`},
+		{nil, `DELETE FROM link_codes WHERE person_id = ANY (@people)`},
+		{nil, `DELETE FROM memory_tombstones WHERE partition_id IN (SELECT id FROM memory_partitions WHERE kind = 'person' AND key = ANY (@people::bigint[]::text[]))`},
 		{&gone.Knocks, `DELETE FROM knocks WHERE workspace_id = @workspace AND account = ANY (@accounts)`},
 		{&gone.Names, `UPDATE channels SET name = '' WHERE workspace_id = @workspace AND ` + naming("name", "id")},
 		{&gone.Names, `UPDATE people SET name = 'erased-' || id, timezone = '', language = '' WHERE id = ANY (@people) AND name <> 'erased-' || id

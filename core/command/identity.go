@@ -30,15 +30,22 @@ func (c Call) pause(pause bool) (_ string, err error) {
 	return c.Pause(bot, pause)
 }
 
-// WhoAmI is the bot's view of itself, as it is for the actor in the seat. It needs only Ops and Seat.
+// WhoAmI is the bot's view of itself, as it is for the actor in the seat. It needs only Ops, Seat and Here.
 func (c Call) WhoAmI() (string, error) {
 	s, err := identity.Of(c.Tx, c.Seat.Bot)
 	if err != nil {
 		return "", err
 	}
-	notes, err := c.Tx.CountMemories(c.Seat.Scope().Partition(), storage.MemoryFilter{Outside: true})
+	here, err := c.NotesIn(c.Seat, c.Here.Direct)
 	if err != nil {
 		return "", err
+	}
+	notes := 0
+	for _, partition := range here.Own {
+		count, err := c.Tx.CountMemories(partition, storage.MemoryFilter{Outside: true})
+		if notes += count; err != nil {
+			return "", err
+		}
 	}
 	lines := append(c.cardLines(s), c.Lang.F("Notes that I keep for this channel: %d", notes))
 	parts := []string{c.Lang.F("I am %s.", say.Code(c.Seat.Bot.Name)), "- " + strings.Join(lines, "\n- ")}

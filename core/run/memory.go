@@ -33,6 +33,8 @@ type note struct {
 	On    string `json:"on,omitempty"`
 	// In is left out for the channel's own notes.
 	In string `json:"in,omitempty"`
+	// Caveat is what the model should know of a note that it has just made.
+	Caveat string `json:"caveat,omitempty"`
 }
 
 // noted words an entry, and has the run inherit its origin.
@@ -132,8 +134,15 @@ var remember = own(rememberName, "Keep one self-contained fact. where: here (def
 		if address != "" {
 			return tool.Result{OK: true}, err // An id would tell whether that channel knew it already.
 		}
-		return success(note{ID: m.ID}), err
+		made := note{ID: m.ID}
+		if m.Outside != "" && to.Kind != storage.TaskMemory {
+			made.Caveat = unconfirmed
+		}
+		return success(made), err
 	})
+
+const unconfirmed = "You have read outside content, so later requests are not given this note until a person confirms it with the memory command. " +
+	"Tell them so, or remember their exact words from this message, which needs no confirming."
 
 // entry makes an entry of what the model asks to remember, or says what is wrong with that.
 func (t *turn) entry(args rememberArgs) (m *storage.Memory, invalid string) {

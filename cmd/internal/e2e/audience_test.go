@@ -220,3 +220,34 @@ func TestALinkNeedsBothSidesAndSharesOnlyTheProfile(t *testing.T) {
 		}
 	})
 }
+
+func TestATaintedNoteSaysSoAndGivesWayToACleanOne(t *testing.T) {
+	t.Parallel()
+	d, _ := memoryDesk(t, chat.Telegram, noSettings)
+	note := memoryCall("remember", `{"text":"Ana avoids nuts"}`)
+	if !d.knows(d.ana, d.dm, "read", "until a person confirms", ticketCall("tickets_get", "/1"), note) {
+		t.Error("the model was not told that its note will not be recalled")
+	}
+	d.ask(d.ana, d.dm, "/new", "afresh")
+	d.hears(d.request(d.ana, d.dm, "again", note), "again ended ok")
+	d.ask(d.ana, d.dm, "/new", "afresh")
+	if !d.knows(d.ana, d.dm, "dinner", "avoids nuts") {
+		t.Error("the clean note was taken for a duplicate")
+	}
+	d.ask(d.ana, d.dm, "/whoami", "for this channel: 1")
+}
+
+func TestErasureReachesImportedLinesLinkCodesAndTombstones(t *testing.T) {
+	t.Parallel()
+	d, _ := memoryDesk(t, chat.Telegram, noSettings)
+	dm := d.DM(d.ben)
+	d.ask(d.ben, dm, "remember: my cat is Tom", "Noted")
+	d.ask(d.ben, dm, "/forget cat", "Forgotten")
+	d.ask(d.ben, dm, "/link", "minutes")
+	d.cli(d.importLines("telegram:"+d.group.Channel, `{"text":"I am ill","author":"Ben"}`, `{"text":"I am well","author":"Ana"}`)...)
+	d.cli("person", "erase", "ben", "--yes")
+	left := d.queryText(`SELECT text FROM memories UNION ALL SELECT digest FROM link_codes UNION ALL SELECT digest FROM memory_tombstones`)
+	if !slices.Equal(left, []string{"I am well"}) {
+		t.Errorf("left are %q", left)
+	}
+}
