@@ -31,9 +31,17 @@ func serving(t *testing.T, text string) string {
 	return api.URL
 }
 
+// aboutSize marks a test that the race detector would only make slow.
+func aboutSize(t *testing.T) {
+	if testing.Short() {
+		t.Skip("left out by -short")
+	}
+	t.Parallel()
+}
+
 // The window is not configured: the gateway has to learn it from the model's refusals.
 func TestAThousandMessagesWithHugeResultsFitASmallWindow(t *testing.T) {
-	t.Parallel()
+	aboutSize(t)
 	const messages, window = 1000, 8000
 	r := newRig(t, chat.Telegram, func(_ context.Context, r openaitest.Request) openaitest.Reply {
 		word, results := strings.Fields(lastLine(r))[0], r.Results()
@@ -177,7 +185,8 @@ func TestTheFirstRequestStaysSmallHoweverManyToolsThereAre(t *testing.T) {
 		r.ask(r.ana, r.DM(r.ana), "hi", "hello")
 		first := r.model.Requests()[0]
 		t.Logf("%d http resources: %d bytes, %d tools", resources, len(first.Raw), len(first.Tools))
-		if len(first.Raw) > 6000 || resources <= 1 && slices.Contains(first.ToolNames(), "find_tools") {
+		unlisted := func(name string) bool { return !slices.Contains(first.ToolNames(), name) }
+		if len(first.Raw) > 6000 || resources == 0 && !unlisted("find_tools") || resources == 1 && (unlisted("files_write") || unlisted("zebra_put")) {
 			t.Errorf("with %d resources the first request has %d bytes and the tools %v", resources, len(first.Raw), first.ToolNames())
 		}
 		if resources > 0 {

@@ -56,7 +56,7 @@ func TestFilesGoInAndOut(t *testing.T) {
 		attach("shot.png", picture(t, 40, 30), "image/png 40 wide")
 		attach("wide.png", picture(t, 9000, 90), "image/jpeg 2000 wide")
 		attach("note.ogg", []byte("OggS words"), "(voice note) spoken OggS words")
-		if platform == chat.Telegram { // The reader takes seconds to load.
+		if platform == chat.Telegram && !testing.Short() { // The reader takes seconds to load.
 			attach("paper.pdf", pdf, "[Page 1]")
 		}
 		asked := len(r.model.Requests())
