@@ -32,7 +32,7 @@ linters:
         contracts:
           list-mode: lax
           files: ["**/core/chat/**", "**/core/model/**", "**/core/tool/**"]
-          allow: [deputy/policy]
+          allow: [deputy/policy, deputy/core/tool]
           deny: [{pkg: deputy/, desc: a contract imports only policy}]
         storage:
           list-mode: lax

@@ -3,6 +3,8 @@ package policy
 import (
 	"encoding/json"
 	"errors"
+	"path"
+	"slices"
 	"strings"
 )
 
@@ -33,7 +35,25 @@ type glob []string
 
 func newGlob(text string) glob { return strings.Split(text, "*") }
 
-func compileText(text string) (pattern, error) { return newGlob(text), nil }
+func compileText(text string) (pattern, error) {
+	if strings.Contains(text, "/") {
+		return slashed{newGlob(text)}, nil
+	}
+	return newGlob(text), nil
+}
+
+// slashed is a text pattern that may be meant for a path, in an argument that nobody declared as one.
+// A value with a ".." in it is then in doubt: it is never permitted, and always caught.
+type slashed struct{ glob }
+
+func climbs(text string) bool {
+	return slices.Contains(strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' }), "..")
+}
+
+func (s slashed) match(text string) bool { return s.glob.match(text) && !climbs(text) }
+func (s slashed) catch(text string) bool { return climbs(text) || s.glob.match(path.Clean(text)) }
+func (slashed) prefix() string           { return "" }
+func (slashed) apart(pattern) bool       { return false }
 
 func (g glob) match(text string) bool {
 	text, ok := strings.CutPrefix(text, g[0])
