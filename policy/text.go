@@ -37,14 +37,17 @@ func newGlob(text string) glob { return strings.Split(text, "*") }
 
 func compileText(text string) (pattern, error) {
 	if strings.Contains(text, "/") {
-		return slashed{newGlob(text)}, nil
+		return slashed{glob: newGlob(text)}, nil
 	}
 	return newGlob(text), nil
 }
 
 // slashed is a text pattern that may be meant for a path, in an argument that nobody declared as one.
 // A value with a ".." in it is then in doubt: it is never permitted, and always caught.
-type slashed struct{ glob }
+type slashed struct {
+	unindexed
+	glob glob
+}
 
 func climbs(text string) bool {
 	return slices.Contains(strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' }), "..")
@@ -52,8 +55,7 @@ func climbs(text string) bool {
 
 func (s slashed) match(text string) bool { return s.glob.match(text) && !climbs(text) }
 func (s slashed) catch(text string) bool { return climbs(text) || s.glob.match(path.Clean(text)) }
-func (slashed) prefix() string           { return "" }
-func (slashed) apart(pattern) bool       { return false }
+func (slashed) everything() bool         { return false }
 
 func (g glob) match(text string) bool {
 	text, ok := strings.CutPrefix(text, g[0])

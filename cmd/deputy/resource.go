@@ -133,7 +133,7 @@ func inspectResource(ctx context.Context, h *host.Host, c *config.Config, name s
 
 func printDeclaration(name string, offered []tool.Declaration, catalog *tool.Catalog) {
 	fmt.Printf("# For the resource %s. An effect is read, write or risky; what the server claims decides nothing.\n", name)
-	fmt.Println("# Change text to path, url, host or address where it is one: a text pattern knows nothing of \"..\".\ntools:")
+	fmt.Println("# Change text to path, url, host or address where it is one, so that it is matched as one.\ntools:")
 	for _, d := range offered {
 		t := catalog.Get(name + "." + d.Action)
 		if t == nil {
