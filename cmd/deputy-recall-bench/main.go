@@ -17,8 +17,9 @@ import (
 func main() {
 	entries := flag.Int("entries", 0, "measure speed instead, with `N` entries in all, such as 1000000")
 	channel := flag.Int("channel", 100_000, "with -entries, `N` entries in each channel")
+	tools := flag.String("tools", "", "measure the tool search instead, over the descriptions in `TOOLS.json`")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "Usage: deputy-recall-bench [flags] LOCOMO.json")
+		fmt.Fprintln(os.Stderr, "Usage: deputy-recall-bench [flags] LOCOMO.json\n       deputy-recall-bench -tools TOOLS.json REQUESTS.csv")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -26,7 +27,13 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(flag.Arg(0), *entries, min(*channel, *entries)); err != nil {
+	var err error
+	if *tools != "" {
+		err = findTools(*tools, flag.Arg(0))
+	} else {
+		err = run(flag.Arg(0), *entries, min(*channel, *entries))
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
