@@ -90,7 +90,7 @@ func (p Pass) direct(ctx context.Context, network, address string) (net.Conn, er
 		}
 	}
 	p.reach.Note(address + " unreachable")
-	return nil, tool.Errorf(tool.Unavailable, "Could not connect to %s.", address)
+	return nil, tool.Unsentf(tool.Unavailable, "Could not connect to %s.", address)
 }
 
 // judge resolves host:port, and refuses it unless each of its addresses is public or named.
@@ -107,7 +107,7 @@ func (p Pass) judge(ctx context.Context, address string) (targets []string, err 
 	if err != nil {
 		if ips, err = p.gate.Resolver.LookupNetIP(ctx, "ip", host); err != nil || len(ips) == 0 {
 			p.reach.Note(address + " not found")
-			return nil, tool.Errorf(tool.Unavailable, "The name %s could not be resolved.", host)
+			return nil, tool.Unsentf(tool.Unavailable, "The name %s could not be resolved.", host)
 		}
 	}
 	named := func(host string) bool { return p.gate.Named.Has(host, port) || p.reach.Named.Has(host, port) }
@@ -116,7 +116,7 @@ func (p Pass) judge(ctx context.Context, address string) (targets []string, err 
 		target := net.JoinHostPort(ip.String(), port)
 		if !public(ip) && !named(host) && !named(ip.String()) {
 			p.reach.Note(address + " at " + target + " refused")
-			return nil, tool.Errorf(tool.NotAllowed, "%s is not a public address, and neither the bot's grant nor the resource's settings name it.", address)
+			return nil, tool.Unsentf(tool.NotAllowed, "%s is not a public address, and neither the bot's grant nor the resource's settings name it.", address)
 		}
 		targets = append(targets, target)
 	}

@@ -22,6 +22,7 @@ import (
 	"deputy/core/command"
 	"deputy/core/host"
 	"deputy/core/route"
+	"deputy/core/skill"
 	"deputy/core/tool"
 	"deputy/policy"
 	"deputy/storage"
@@ -51,6 +52,10 @@ func outline(c *config.Config) *host.Setup {
 		Prices:       map[string]policy.Price{},
 		Retention:    c.Retention,
 		Secrets:      c.Secrets(),
+		Skills:       map[string][]skill.Skill{},
+	}
+	for name, b := range c.Bots {
+		setup.Skills[name] = b.Skills
 	}
 	for name, m := range c.Models {
 		if m.Price != nil {
@@ -61,7 +66,7 @@ func outline(c *config.Config) *host.Setup {
 		setup.Connections[name] = host.Connection{Pacing: p.Pacing, Bot: p.Bot}
 	}
 	for name, r := range c.Resources {
-		setup.Resources[name] = host.Resource{Timeout: r.Timeout, LocalOnly: r.LocalOnly, Trusted: r.Trusted, Digest: c.Digests[name], Credential: credentialOf(r)}
+		setup.Resources[name] = host.Resource{Timeout: r.Timeout, LocalOnly: r.LocalOnly, Trusted: r.Trusted, Digest: c.Digests[name], Credential: credentialOf(r), Fallbacks: r.Fallbacks}
 	}
 	return setup
 }

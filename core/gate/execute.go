@@ -26,36 +26,96 @@ func Unknown() tool.Result {
 	return tool.Failure(tool.Unknown, "The call was interrupted and may or may not have taken effect. Do not repeat it: check, or tell the person.")
 }
 
+// Outcome is how a permitted call ended.
+type Outcome struct {
+	tool.Result
+	// Origin labels the result.
+	Origin       storage.Origin
+	Destinations []string
+	// Replaceable says that the resource was unavailable and nothing can have changed, so that an equivalent may be tried.
+	Replaceable bool
+}
+
+// retryPauses come between the attempts at a call that may be repeated.
+var retryPauses = []time.Duration{200 * time.Millisecond, 800 * time.Millisecond}
+
 // Execute carries out a permitted call whose intent is committed. It is the one place where a resource
 // gets its credential, and where what comes back is masked. It fails only when ctx has ended.
-func Execute(ctx context.Context, h *host.Host, v Verdict) (tool.Result, error) {
+func Execute(ctx context.Context, h *host.Host, v Verdict) (Outcome, error) {
 	if v.Mode != policy.Auto {
-		return tool.Failure(tool.NotAllowed, v.Reason), nil
+		return Outcome{Result: tool.Failure(tool.NotAllowed, v.Reason)}, nil
 	}
 	resource := v.setup.ResourceOf(v.tool.Name)
 	loan, err := v.borrow(ctx, h.Store, resource)
 	if err != nil {
-		return v.unsent(err), ctx.Err()
+		return Outcome{Result: v.unsent(err), Replaceable: true}, ctx.Err()
+	}
+	release, err := v.hold(ctx, h.Store, resource.Timeout)
+	defer release()
+	if errors.Is(err, errBusy) {
+		return Outcome{Result: tool.Failure(tool.Unavailable, "Another change to the same file or host is still under way, so this one was not sent.")}, ctx.Err()
+	} else if err != nil {
+		return Outcome{Result: v.unsent(err)}, ctx.Err()
 	}
 	limited, cancel := context.WithTimeout(ctx, resource.Timeout)
 	defer cancel()
-	var files []tool.File
-	attach := func(file tool.File) { files = append(files, file) }
-	data, err := v.tool.Resource.Call(limited, tool.Call{Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope, Credential: loan.Credential, Mask: loan.Mask, Reach: v.reach(), Attach: attach})
-	var definite *tool.Error
+	// doubt says that some attempt at a change has had no answer.
+	for attempt, doubt := 0, false; ; attempt++ {
+		result, err := v.try(limited, h, loan)
+		if err == nil {
+			return Outcome{Result: result, Origin: v.Origin(), Destinations: v.Destinations()}, nil
+		}
+		definite, answered := errors.AsType[*tool.Error](err)
+		doubt = doubt || !answered && v.tool.Effect != policy.Read
+		transient := !answered || definite.Code == tool.Unavailable
+		if !transient || !Repeatable(v.tool) || attempt == len(retryPauses) || !storage.Pause(limited, retryPauses[attempt]) {
+			return v.failed(err, loan.Mask, doubt), ctx.Err()
+		}
+	}
+}
+
+func (v Verdict) try(ctx context.Context, h *host.Host, loan secret.Loan) (result tool.Result, err error) {
+	call := tool.Call{
+		Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope, Credential: loan.Credential, Mask: loan.Mask, Reach: v.reach(),
+		Attach: func(file tool.File) { result.Files = append(result.Files, file) },
+		Post:   func(post tool.Post) { result.Posts = append(result.Posts, post) },
+	}
+	var data []byte
+	if resident, ok := v.tool.Resource.(Resident); ok {
+		data, err = resident.CallIn(ctx, h, v.run, call)
+	} else {
+		data, err = v.tool.Resource.Call(ctx, call)
+	}
+	if err == nil {
+		result.OK, result.Data = true, []byte(storage.Clean(string(loan.Mask.JSON(data))))
+	}
+	return result, err
+}
+
+// failed reports the last attempt's error.
+func (v Verdict) failed(err error, mask tool.Mask, doubt bool) Outcome {
+	o := Outcome{Origin: v.Origin(), Destinations: v.Destinations()}
+	definite, answered := errors.AsType[*tool.Error](err)
+	if !answered {
+		slog.Warn("a call got no definite answer", "tool", v.tool.Name, "error", mask.Text(err.Error()))
+	}
 	switch {
-	case err == nil:
-		return tool.Result{OK: true, Data: []byte(storage.Clean(string(loan.Mask.JSON(data)))), Files: files}, nil
-	case ctx.Err() != nil:
-		return tool.Result{}, ctx.Err()
-	case errors.As(err, &definite):
-		return tool.Failure(definite.Code, loan.Mask.Text(definite.Message)), nil
+	case !answered && !Repeatable(v.tool):
+		o.Result = Unknown()
+	case !answered:
+		o.Result = tool.Failure(tool.Unavailable, "The call got no answer ("+say.Clip(mask.Text(err.Error()), 300)+"). It is safe to repeat.")
+	default:
+		o.Result = tool.Failure(definite.Code, mask.Text(definite.Message))
+		// With a second destination, as after a redirect, the first may have chosen what the error names.
+		if definite.Unsent && len(o.Destinations) <= 1 {
+			o.Origin.Outside = ""
+		}
 	}
-	slog.Warn("a call got no definite answer", "tool", v.tool.Name, "error", loan.Mask.Text(err.Error()))
-	if Repeatable(v.tool) {
-		return tool.Failure(tool.Unavailable, "The call got no answer. It is safe to repeat."), nil
+	if doubt && Repeatable(v.tool) {
+		o.Error.Message += " An attempt may or may not have taken effect."
 	}
-	return Unknown(), nil
+	o.Replaceable = o.Error.Code == tool.Unavailable && !doubt
+	return o
 }
 
 // borrowLife bounds the wait for a credential, which another node may be refreshing.

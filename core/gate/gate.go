@@ -3,6 +3,7 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 
 	"deputy/core/host"
 	"deputy/core/say"
@@ -19,8 +20,23 @@ type Request struct {
 	Approval *storage.Card
 	// InDoubt says that an earlier call of this tool in the run has an unknown outcome.
 	InDoubt bool
+	// Denied is what people have denied in the run.
+	Denied Denials
+	// unresolved is a Resident's refusal.
+	unresolved *tool.Error
 	// given says that the model did not choose the destination.
 	given bool
+}
+
+// Denials are calls that were denied on a card.
+type Denials []storage.Call
+
+// DeniedAgain answers a call that repeats one of them.
+const DeniedAgain = "This very call was denied earlier in this request, so nobody was asked again, and it did not run."
+
+// Has reports whether exactly this call is among them.
+func (d Denials) Has(tool string, args policy.Args) bool {
+	return slices.ContainsFunc(d, func(c storage.Call) bool { return c.Tool == tool && c.Arguments == args.String() })
 }
 
 // repeats reports that the call is one that someone pressed Ask again for.
@@ -61,6 +77,9 @@ func (v *Verdict) ask(why func(say.Lang) string) { v.Mode, v.Reason, v.why = pol
 func Check(tx *storage.Tx, setup *host.Setup, r Request) (Verdict, error) {
 	authority, err := AuthorityOf(tx, r.Run)
 	if err != nil {
+		return Verdict{}, err
+	}
+	if err := r.resolve(tx, setup.Tools.Get(r.Call.Tool)); err != nil {
 		return Verdict{}, err
 	}
 	if r.given, err = given(tx, setup.Tools, r); err != nil {
@@ -106,6 +125,10 @@ func decide(setup *host.Setup, authority *Authority, r Request) Verdict {
 	switch {
 	case v.Mode != policy.Auto && v.Mode != policy.Ask:
 		v.Mode, v.Refusal = policy.Deny, tool.Failure(tool.NotAllowed, v.Reason)
+	case r.unresolved != nil:
+		v.Mode, v.Reason, v.Refusal = policy.Deny, r.unresolved.Message, tool.Result{Error: r.unresolved}
+	case !approved && r.Denied.Has(t.Name, args):
+		v.Mode, v.Reason, v.Refusal = policy.Deny, DeniedAgain, tool.Failure(tool.Denied, DeniedAgain)
 	case approved && (v.NoSelfApproval && !r.Approval.NoSelfApproval || v.Approvals > r.Approval.Approvals):
 		v.Mode, v.Reason = policy.Deny, "The rule on who may approve this call has tightened since it was asked for. Make the call again."
 		v.Refusal = tool.Failure(tool.NotAllowed, v.Reason)

@@ -14,6 +14,7 @@ import (
 	"deputy/core/chat"
 	"deputy/core/model"
 	"deputy/core/route"
+	"deputy/core/skill"
 	"deputy/core/tool"
 	"deputy/memory"
 	"deputy/policy"
@@ -42,6 +43,8 @@ type Setup struct {
 	Tools        *tool.Catalog
 	Resources    map[string]Resource
 	Timezone     *time.Location
+	// Skills holds each bot's, by its name.
+	Skills map[string][]skill.Skill
 	// Prices holds those that are known, by the model's name.
 	Prices    map[string]policy.Price
 	Retention Retention
@@ -69,6 +72,16 @@ type Resource struct {
 	// Digest changes when its settings do. It gives away no secret.
 	Digest     string
 	Credential Credential
+	// Fallbacks names the equivalents of its tools, by their full names.
+	Fallbacks map[string]string
+}
+
+// FallbackFor returns the tool that may be tried when another is unavailable, or nil.
+func (s *Setup) FallbackFor(name string) *tool.Tool {
+	if t, other := s.Tools.Get(name), s.Tools.Get(s.ResourceOf(name).Fallbacks[name]); t != nil && t.CheckFallback(other) == nil {
+		return other
+	}
+	return nil
 }
 
 // ResourceOf returns the resource that a tool belongs to.

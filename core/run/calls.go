@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"deputy/core/approve"
+	"deputy/core/chat"
 	"deputy/core/gate"
 	"deputy/core/model"
 	"deputy/core/say"
@@ -70,6 +71,7 @@ func (t *turn) settle(ctx context.Context, calls []*storage.Call) (waiting bool,
 	if err != nil {
 		return false, err
 	}
+	t.denied = deniedOf(t.Calls)
 	questions := make([]approve.Question, len(calls))
 	var reads errgroup.Group
 	reads.SetLimit(parallelReads)
@@ -170,7 +172,9 @@ func endedAs(call *storage.Call, code tool.Code) bool {
 }
 
 func (t *turn) inDoubt(call *storage.Call) bool {
-	return slices.ContainsFunc(t.Calls, func(c *storage.Call) bool { return c.Tool == call.Tool && endedAs(c, tool.Unknown) })
+	return slices.ContainsFunc(t.Calls, func(c *storage.Call) bool {
+		return endedAs(c, tool.Unknown) && (c.Tool == call.Tool || c.Result.Via == call.Tool)
+	})
 }
 
 // behind reports whether an earlier change to the same resource is still waiting.
@@ -190,7 +194,8 @@ func withdrawn(calls []*storage.Call) bool {
 // asked about. A call that is held would overtake one that waits, so it does not start unless its card was approved.
 func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool) (verdict gate.Verdict, err error) {
 	setup := t.host.Setup()
-	if call.State == storage.Started && !gate.Repeatable(setup.Tools.Get(call.Tool)) {
+	resumed := call.State == storage.Started
+	if resumed && !gate.Repeatable(setup.Tools.Get(call.Tool)) {
 		return verdict, t.record(ctx, call, gate.Unknown())
 	}
 	var next storage.Call
@@ -205,7 +210,7 @@ func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool)
 			tx.SaveCall(&next)
 			return nil
 		}
-		if verdict, err = gate.Check(tx, setup, gate.Request{Run: &t.Run, Call: call, Approval: approval, InDoubt: inDoubt}); err != nil {
+		if verdict, err = gate.Check(tx, setup, gate.Request{Run: &t.Run, Call: call, Approval: approval, InDoubt: inDoubt, Denied: t.denied}); err != nil {
 			return err
 		}
 		if verdict.Mode == policy.Deny {
@@ -224,14 +229,7 @@ func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool)
 	if *call = next; verdict.Mode != policy.Auto || call.State != storage.Started {
 		return verdict, nil
 	}
-	t.progress.Status(t.lang.F("Using %s…", say.Code(call.Tool)))
-	call.Origin = verdict.Origin()
-	result, err := gate.Execute(ctx, t.host, verdict)
-	t.progress.Status("")
-	if err != nil {
-		return verdict, err
-	}
-	return verdict, t.record(ctx, call, result, verdict.Destinations()...)
+	return verdict, t.execute(ctx, setup, call, verdict, resumed)
 }
 
 // record stores how a started call ended, even if the run has been stopped since.
@@ -243,6 +241,9 @@ func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Resul
 		}
 		if err := t.postFiles(tx, result.Files...); err != nil {
 			return err
+		}
+		for _, post := range result.Posts {
+			tx.Send(storage.Target{Address: chat.Address(post.Channel)}, post.Text)
 		}
 		kept, err := t.keepResult(tx, call, result)
 		if err != nil {
@@ -260,11 +261,11 @@ func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Resul
 		if !result.OK {
 			outcome = string(result.Error.Code)
 		}
-		tx.Audit(t.Audit(storage.AuditCall, storage.Detail{Call: call.ID, Tool: call.Tool, Outcome: outcome, Destinations: destinations}))
+		tx.Audit(t.Audit(storage.AuditCall, storage.Detail{Call: call.ID, Tool: cmp.Or(result.Via, call.Tool), Outcome: outcome, Destinations: destinations}))
 		if !endedAs(call, tool.Unknown) {
 			return nil
 		}
-		return t.tell(tx, t.lang.F("%s was interrupted, and may or may not have taken effect. I will not repeat it on my own: please check.", say.Code(call.Tool)))
+		return t.tell(tx, t.lang.F("%s was interrupted, and may or may not have taken effect. I will not repeat it on my own: please check.", say.Code(cmp.Or(result.Via, call.Tool))))
 	})
 }
 

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -30,7 +31,7 @@ func (t *turn) keepResult(tx *storage.Tx, call *storage.Call, result tool.Result
 	if run, err := tx.Run(t.ID); err != nil || run.FinishedAt != nil {
 		return cutResult(result, 0), err // Nothing will read it, and its message may have been deleted.
 	}
-	blob := &storage.Blob{RunID: t.ID, Tool: call.Tool, MediaType: "application/json", Data: result.Data, Labels: storage.Labels{
+	blob := &storage.Blob{RunID: t.ID, Tool: cmp.Or(result.Via, call.Tool), MediaType: "application/json", Data: result.Data, Labels: storage.Labels{
 		AuthorID: t.RequesterID, ChannelID: t.ChannelID, Outside: call.Outside, LocalOnly: call.LocalOnly,
 	}}
 	err := tx.AddBlob(blob)

@@ -89,7 +89,8 @@ func retell(exchange storage.Exchange, mayCall func(wire string) bool, pictures 
 	}
 	messages := ends[:1:1]
 	for i, message := range all[1:] {
-		if message.Role == model.Tool && !slices.ContainsFunc(all[i].Parts, func(p model.Part) bool { return !retold(p, mayCall) }) {
+		if message.Role == model.Tool && !slices.ContainsFunc(all[i].Parts, func(p model.Part) bool { return !retold(p, mayCall) }) &&
+			!slices.ContainsFunc(message.Parts, func(p model.Part) bool { return fromUngranted(p, mayCall) }) {
 			messages = append(messages, all[i], cut(message, pastBytes, nil))
 		}
 	}

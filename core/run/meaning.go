@@ -19,7 +19,7 @@ func (t *turn) embed(ctx context.Context, text string) {
 	}
 }
 
-// embedQuery is embed for a call of the recall tool.
+// embedQuery is embed for a call of recall or find_tools.
 func (t *turn) embedQuery(ctx context.Context, call *storage.Call) {
 	var args struct{ Query string }
 	_ = json.Unmarshal([]byte(call.Arguments), &args) // The tool refuses what does not parse.

@@ -8,6 +8,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"deputy/core/approve"
+	"deputy/core/gate"
+	"deputy/core/host"
 	"deputy/core/tool"
 	"deputy/storage"
 )
@@ -45,12 +47,19 @@ func own[A any](name, description string, use func(t *turn, tx *storage.Tx, args
 	return ownTools[name]
 }
 
-func (t *turn) ownTools() []*ownTool {
-	always := append([]*ownTool{remember, recall, forget, withdraw, readMore, sendFile}, identityTools...)
-	if t.mayEscalate() {
-		return append(always, escalate)
+// spareTools are left to find_tools when there is no room for them.
+var spareTools = append([]*ownTool{calculate, clock}, identityTools...)
+
+// coreTools are always offered.
+func coreTools(setup *host.Setup, bot *storage.Bot, escalates bool) []*ownTool {
+	tools := []*ownTool{remember, recall, forget, withdraw, readMore, sendFile}
+	if len(setup.Skills[bot.Name]) > 0 {
+		tools = append(tools, useSkill)
 	}
-	return always
+	if escalates {
+		tools = append(tools, escalate)
+	}
+	return tools
 }
 
 // A question is the error of an own call that needs a person's word first, and a refusal that of one which fails.
@@ -67,7 +76,7 @@ func (r refusal) Error() string { return r.why }
 
 // useOwn finishes a call, or returns what to ask about it.
 func (t *turn) useOwn(ctx context.Context, own *ownTool, call *storage.Call) (ask *storage.About, err error) {
-	if own == recall {
+	if own == recall || own == findTools {
 		t.embedQuery(ctx, call)
 	}
 	var next storage.Call
@@ -108,6 +117,8 @@ func (t *turn) tryOwn(tx *storage.Tx, own *ownTool, call *storage.Call) (result 
 		return tool.Failure(tool.NotAllowed, "The run is no longer admitted."), nil
 	case invalid != nil:
 		return tool.Result{Error: invalid}, nil //nolint:nilerr // The model is told.
+	case t.approval == nil && t.denied.Has(call.Tool, args):
+		return tool.Failure(tool.Denied, gate.DeniedAgain), nil
 	}
 	call.Arguments = args.String()
 	return own.use(t, tx, []byte(call.Arguments))

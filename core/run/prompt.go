@@ -8,6 +8,7 @@ import (
 
 	"deputy/core/model"
 	"deputy/core/route"
+	"deputy/core/skill"
 )
 
 const rules = `You are %s, a bot in a chat. Answer briefly, in Markdown, in the language you are addressed in.
@@ -28,6 +29,7 @@ func (t *turn) request(_ *route.Model, room int) model.Request {
 	if bot.Persona != "" {
 		r.System += "\n\n" + bot.Persona
 	}
+	r.System += skill.Prompt(t.host.Setup().Skills[bot.Name])
 	room -= route.Size(r)
 	// The run's own turns come first, but leave the history a share.
 	share := 0

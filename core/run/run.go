@@ -17,6 +17,7 @@ import (
 	"deputy/core/say"
 	"deputy/core/send"
 	"deputy/core/tool"
+	"deputy/core/toolbox"
 	"deputy/memory"
 	"deputy/storage"
 )
@@ -25,10 +26,13 @@ import (
 type Runner struct {
 	host   *host.Host
 	sender *send.Sender
+	shelf  *toolbox.Shelf
 }
 
 // New returns a runner.
-func New(h *host.Host, sender *send.Sender) *Runner { return &Runner{host: h, sender: sender} }
+func New(h *host.Host, sender *send.Sender) *Runner {
+	return &Runner{host: h, sender: sender, shelf: NewShelf()}
+}
 
 // turn is a run at work, from when it is loaded until it ends or waits.
 type turn struct {
@@ -39,6 +43,11 @@ type turn struct {
 	to       storage.Target
 	progress *send.Progress
 	meter    *budget.Meter
+	shelf    *toolbox.Shelf
+	// habits names the tools that the channel uses most.
+	habits []string
+	// denied is as of the start of the step in hand.
+	denied gate.Denials
 	// saved counts the steps that are committed.
 	saved int
 	// authority and tools are as of the last look. The gate looks for itself.
@@ -104,6 +113,9 @@ func (r *Runner) load(tx *storage.Tx, claim *storage.Claim) (*turn, error) {
 	for _, past := range t.History {
 		t.Inherit(past.Origin())
 	}
+	if err := t.loadHabits(tx); err != nil {
+		return nil, err
+	}
 	if t.unopened() && len(t.attachments()) == 0 && !t.joinsThread() && !t.recallsByMeaning() {
 		if err := t.open(tx, gathered{}); err != nil {
 			return nil, err
@@ -149,7 +161,7 @@ func (t *turn) begin(ctx context.Context) (bool, error) {
 }
 
 func (r *Runner) newTurn(claim *storage.Claim, work *storage.Work) *turn {
-	return &turn{Work: work, host: r.host, claim: claim, meter: budget.NewMeter(r.host), lang: say.Lang(work.Language), saved: len(work.Steps)}
+	return &turn{Work: work, host: r.host, shelf: r.shelf, claim: claim, meter: budget.NewMeter(r.host), lang: say.Lang(work.Language), saved: len(work.Steps)}
 }
 
 func (r *Runner) giveUp(ctx context.Context, claim *storage.Claim) error {

@@ -30,7 +30,7 @@ func (h *Held) Call(ctx context.Context, call Call) (json.RawMessage, error) {
 	h.mu.Lock()
 	if h.closing {
 		h.mu.Unlock()
-		return nil, Errorf(Unavailable, "The resource is being reloaded or stopped, so nothing was done. It is safe to repeat.")
+		return nil, Unsentf(Unavailable, "The resource is being reloaded or stopped, so nothing was done. It is safe to repeat.")
 	}
 	h.calls.Add(1)
 	h.mu.Unlock()

@@ -28,6 +28,11 @@ func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// Unsentf is Errorf for a call that was refused before anything was sent or read.
+func Unsentf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Unsent: true}
+}
+
 // Parse turns a model's argument text into the arguments that are checked, shown and run.
 // It mends what is unambiguous, such as "5" for 5, and refuses the rest as InvalidArguments.
 // An omitted argument that has a kind and a default gets the default, so that grants see it.

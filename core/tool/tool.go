@@ -50,6 +50,9 @@ type File struct {
 	Data []byte
 }
 
+// Post is Markdown for the channel with an address.
+type Post struct{ Channel, Text string }
+
 // Call is a permitted call, with exactly the arguments that were checked and shown.
 type Call struct {
 	Action string
@@ -63,6 +66,8 @@ type Call struct {
 	Reach Reach
 	// Attach adds a file to the result, if the call succeeds. The file is not masked, and no model sees it.
 	Attach func(File)
+	// Post adds a message that is put in the outbox by the commit of the result, if the call succeeds.
+	Post func(Post)
 }
 
 // Resource is an outside system. It is safe for concurrent use.
@@ -97,12 +102,16 @@ const (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// Unsent says that nothing was sent or read, so that the message holds no outside content.
+	Unsent bool `json:"-"`
 }
 
 func (e *Error) Error() string { return e.Message }
 
 // Result is the one shape in which every call ends.
 type Result struct {
+	// Via names the fallback that answered in the tool's place. It comes first, where it is cheap to look for.
+	Via   string          `json:"via,omitempty"`
 	OK    bool            `json:"ok"`
 	Data  json.RawMessage `json:"data,omitempty"`
 	Error *Error          `json:"error,omitempty"`
@@ -111,8 +120,9 @@ type Result struct {
 	// Handle is where the gateway keeps the whole of long data, which has Bytes bytes.
 	Handle int64 `json:"handle,omitempty"`
 	Bytes  int   `json:"bytes,omitempty"`
-	// Files is what the call attached. It is not stored with the result.
+	// Files and Posts are what the call added. They are not stored with the result.
 	Files []File `json:"-"`
+	Posts []Post `json:"-"`
 }
 
 // Failure is the Result of a call that did not succeed.

@@ -145,7 +145,7 @@ func (r *Resource) Call(ctx context.Context, call tool.Call) (json.RawMessage, e
 
 func notStarted(err error) error {
 	slog.Warn("a sandbox could not be started", "error", err)
-	return tool.Errorf(tool.Unavailable, "The sandbox could not be started, so nothing was run.")
+	return tool.Unsentf(tool.Unavailable, "The sandbox could not be started, so nothing was run.")
 }
 
 // job is the sandbox of one call.

@@ -126,7 +126,7 @@ func (r *Resource) Call(ctx context.Context, call tool.Call) (json.RawMessage, e
 	case r.connections <- struct{}{}:
 		defer func() { <-r.connections }()
 	case <-ctx.Done():
-		return nil, tool.Errorf(tool.Unavailable, "Other calls hold all %d connections, and nothing was sent.", maxConnections)
+		return nil, tool.Unsentf(tool.Unavailable, "Other calls hold all %d connections, and nothing was sent.", maxConnections)
 	}
 	db, err := r.dialect.connect(ctx, call.Credential, serverLimit(ctx), !change)
 	if err != nil {

@@ -36,6 +36,7 @@ func (l *loader) bots(section *node) {
 			"learn_after":        value(l, &bot.LearnAfter, learnAfter),
 			"escalate_to":        value(l, &bot.EscalateTo, l.modelName),
 			"persona":            value(l, &bot.Persona, verbatim),
+			"skills":             l.skills(&bot.Skills),
 			"max_steps":          value(l, &bot.MaxSteps, count),
 			"parent":             func(*node) {},
 			"budget":             l.budget(&bot.Budget),

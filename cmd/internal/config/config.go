@@ -8,6 +8,7 @@ import (
 	"deputy/adapters/models"
 	"deputy/core/chat"
 	"deputy/core/host"
+	"deputy/core/skill"
 	"deputy/core/tool"
 	"deputy/policy"
 )
@@ -133,8 +134,11 @@ type Resource struct {
 	Proxy      string
 	Timeout    time.Duration
 	LocalOnly  bool
+	// Fallbacks names the equivalents of its tools, by their full names.
+	Fallbacks map[string]string
 	// Trusted says that its results are not outside content.
-	Trusted bool
+	Trusted  bool
+	manifest manifestFile
 }
 
 // Bot is a governed actor.
@@ -151,6 +155,7 @@ type Bot struct {
 	// LearnAfter is zero for the default, and negative for never.
 	LearnAfter time.Duration
 	Persona    string
+	Skills     []skill.Skill
 	MaxSteps   int
 	Grants     []policy.Grant
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -38,6 +39,7 @@ func (l *loader) resources(section *node) {
 		}
 	}
 	l.catalog(opened)
+	l.fallbacks(section)
 }
 
 // resource returns nil after a fault that leaves the resource's tools unknown.
@@ -53,6 +55,7 @@ func (l *loader) resource(n *node) tool.Resource {
 	if known {
 		open = kind(l, n, &resource, keys{
 			"type":       func(*node) {},
+			"fallback":   func(*node) {},
 			"timeout":    value(l, &resource.Timeout, duration),
 			"local_only": value(l, &resource.LocalOnly, l.localOnly),
 			"trusted":    value(l, &resource.Trusted, boolean),
@@ -67,6 +70,9 @@ func (l *loader) resource(n *node) tool.Resource {
 	}
 	l.config.Resources[n.key] = resource
 	opened, err := open()
+	if errors.Is(err, errToolsUnknown) {
+		return nil
+	}
 	if err != nil {
 		l.fault(n.line, "%s: %s", n.label(), l.conceal(err.Error()))
 		return nil

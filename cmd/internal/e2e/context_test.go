@@ -163,7 +163,7 @@ func TestTheFirstRequestStaysSmallHoweverManyToolsThereAre(t *testing.T) {
 	for _, resources := range []int{0, 1, 2, 40, 400} {
 		r := newRig(t, chat.Telegram, func(_ context.Context, r openaitest.Request) openaitest.Reply {
 			switch results := r.Results(); {
-			case lastLine(r) == "hi":
+			case strings.HasSuffix(lastLine(r), "hi"):
 				return openaitest.Reply{Text: "hello"}
 			case len(results) > 0 && strings.Contains(results[0], "stripes"):
 				return openaitest.Reply{Text: "found it"}
@@ -180,7 +180,8 @@ func TestTheFirstRequestStaysSmallHoweverManyToolsThereAre(t *testing.T) {
 			}
 			config += fmt.Sprintf("  %s: {type: http, base_url: %q}\n", name, url)
 		}
-		r.configure("%s", config)
+		group := r.Group("ops", r.ana)
+		r.configure("%schannels:\n  %s: {grants: [\"*\"]}\n", config, r.id(group.Channel))
 		r.start()
 		r.ask(r.ana, r.DM(r.ana), "hi", "hello")
 		first := r.model.Requests()[0]
@@ -188,6 +189,10 @@ func TestTheFirstRequestStaysSmallHoweverManyToolsThereAre(t *testing.T) {
 		unlisted := func(name string) bool { return !slices.Contains(first.ToolNames(), name) }
 		if len(first.Raw) > 6000 || resources == 0 && !unlisted("find_tools") || resources == 1 && (unlisted("files_write") || unlisted("zebra_put")) {
 			t.Errorf("with %d resources the first request has %d bytes and the tools %v", resources, len(first.Raw), first.ToolNames())
+		}
+		r.ask(r.ana, group, "hi", "hello")
+		if size := len(r.model.Requests()[1].Raw); size > 6000 {
+			t.Errorf("with %d resources the first request in a group has %d bytes", resources, size)
 		}
 		if resources > 0 {
 			r.ask(r.ana, r.DM(r.ana), "zebra", "found it")

@@ -1,0 +1,38 @@
+package gate
+
+import (
+	"context"
+	"encoding/json"
+
+	"deputy/core/host"
+	"deputy/core/tool"
+	"deputy/policy"
+	"deputy/storage"
+)
+
+// Resident is a resource that works on the gateway's own chats, and so has to know the run. Its Call is not used.
+type Resident interface {
+	tool.Resource
+	// Resolve rewrites args to what they stand for, before grants and approvers see them.
+	// Its refusal is the call's result, unless the grants refuse first.
+	Resolve(tx *storage.Tx, run *storage.Run, action string, args policy.Args) (refusal *tool.Error, err error)
+	CallIn(ctx context.Context, h *host.Host, run *storage.Run, call tool.Call) (json.RawMessage, error)
+}
+
+// resolve puts a call to a Resident in its resolved form. What has been approved stays as it was shown.
+func (r *Request) resolve(tx *storage.Tx, t *tool.Tool) (err error) {
+	if t == nil {
+		return nil
+	}
+	resident, ok := t.Resource.(Resident)
+	if !ok {
+		return nil
+	}
+	if args, invalid := t.Parse(r.Call.Arguments); invalid == nil {
+		if r.unresolved, err = resident.Resolve(tx, r.Run, t.Spec.Action, args); r.Approval == nil {
+			resolved := *r.Call
+			resolved.Arguments, r.Call = args.String(), &resolved
+		}
+	}
+	return err
+}
