@@ -31,6 +31,18 @@ type Threads interface {
 	Earlier(ctx context.Context, thread Place, before string, limit int) ([]Quote, error)
 }
 
+// Said is a message in a place's history.
+type Said struct {
+	Quote
+	At time.Time
+}
+
+// History is an Adapter that can read back what was said.
+type History interface {
+	// Recent returns the last messages since a time, at most limit, oldest first: a thread's, or those at a channel's top level.
+	Recent(ctx context.Context, place Place, since time.Time, limit int) ([]Said, error)
+}
+
 // Draft is a provisional message that shows how a run is getting on.
 type Draft struct {
 	// Key is the same for all versions of one draft.

@@ -9,6 +9,7 @@ var resourceTypes = map[string]resourceType{
 	"browser":  readBrowser,
 	"shell":    readShell,
 	filesType:  readFiles,
+	"chat":     readChat,
 	"http":     readHTTP,
 	"calendar": readCalendar,
 	"mail":     readMail,
