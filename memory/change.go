@@ -2,7 +2,6 @@ package memory
 
 import (
 	"slices"
-	"time"
 
 	"deputy/storage"
 )
@@ -32,20 +31,15 @@ func Confirm(tx *storage.Tx, p storage.Partition, id int64) (*storage.Memory, er
 	return revise(tx, p, id, func(m *storage.Memory) { m.Outside, m.Confirmed = "", true })
 }
 
-// Expire sets when an entry expires. Zero means never.
-func Expire(tx *storage.Tx, p storage.Partition, id int64, at time.Time) (*storage.Memory, error) {
-	return revise(tx, p, id, func(m *storage.Memory) { m.ExpiresAt = at })
-}
-
 // Supersede adds an entry in place of an older one, which stays as its history and hands on its pin.
-// The newer one may be stored already.
+// Its topic is handed on too, unless that would clear it of being outside content. The newer one may be stored already.
 func Supersede(tx *storage.Tx, p storage.Partition, older int64, newer *storage.Memory) error {
 	old, err := held(tx, p, older)
 	if err != nil {
 		return err
 	}
 	newer.Pinned = newer.Pinned || old.Pinned
-	if newer.Topic == "" {
+	if newer.Topic == "" && (old.Outside == "" || newer.Outside != "") {
 		newer.Topic = old.Topic
 	}
 	if _, err := Add(tx, p, newer); err != nil || newer.ID == old.ID {
@@ -118,31 +112,4 @@ func Forgotten(tx *storage.Tx, partitions []storage.Partition, text string) (boo
 		}
 	}
 	return false, nil
-}
-
-// ReplaceExtracted makes entries all that is extracted from a conversation in a partition. An earlier one that is
-// among them keeps its id. It never touches what a person wrote, pinned or confirmed, nor history, so
-// call Supersede first for an earlier entry that should stay as history. An entry that is Forgotten is left out, with ID zero.
-func ReplaceExtracted(tx *storage.Tx, p storage.Partition, conversation storage.ConversationID, entries ...*storage.Memory) error {
-	if conversation == "" {
-		return ErrNotFound
-	}
-	tx.LockPartition(p)
-	var wanted []*storage.Memory
-	for _, m := range entries {
-		m.ID, m.Source, m.ConversationID = 0, storage.FromExtraction, conversation
-		if forgotten, err := Forgotten(tx, []storage.Partition{p}, m.Text); err != nil {
-			return err
-		} else if !forgotten {
-			wanted = append(wanted, m)
-		}
-	}
-	if _, err := Add(tx, p, wanted...); err != nil {
-		return err
-	}
-	earlier, err := tx.Memories(p, storage.MemoryFilter{Outside: true, Source: storage.FromExtraction, Conversation: conversation})
-	tx.DeleteMemories(p, ids(slices.DeleteFunc(earlier, func(m storage.Memory) bool {
-		return m.Pinned || m.Confirmed || slices.ContainsFunc(wanted, func(w *storage.Memory) bool { return w.ID == m.ID })
-	}))...)
-	return err
 }

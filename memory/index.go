@@ -10,7 +10,6 @@ import (
 // Marks are terms that say what an entry is. No word begins with their first characters.
 const (
 	episodeMark  = "!episode"
-	localMark    = "!local"
 	followsMark  = "!follows"
 	questionMark = "!question"
 	authorMark   = "@"
@@ -35,7 +34,7 @@ func index(m *storage.Memory, continues bool) storage.Indexed {
 		terms[authorMark+name] = 1
 	}
 	for mark, has := range map[string]bool{
-		episodeMark: m.Source == storage.FromEpisode, localMark: m.LocalOnly, storage.OutsideMark: m.Outside != "",
+		episodeMark: m.Source == storage.FromEpisode, storage.OutsideMark: m.Outside != "",
 		followsMark: continues, questionMark: strings.ContainsAny(m.Text, "?？"),
 	} {
 		if has {

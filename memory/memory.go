@@ -144,6 +144,9 @@ func strengthen(stored, again *storage.Memory) (changed bool) {
 	if again.Source == storage.FromPerson && again.Outside == "" && stored.Source != storage.FromPerson {
 		stored.Source, stored.AuthorID, stored.AuthorName, changed = again.Source, again.AuthorID, again.AuthorName, true
 	}
+	if again.Source == storage.FromPerson && again.Outside == "" && stored.Outside != "" {
+		stored.Topic = again.Topic // They have said the text, not the topic.
+	}
 	if again.Source == storage.FromPerson && again.Outside == "" && (stored.Outside != "" || !stored.ExpiresAt.Equal(again.ExpiresAt)) {
 		stored.Outside, stored.ExpiresAt, changed = "", again.ExpiresAt, true
 	}

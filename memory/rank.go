@@ -42,7 +42,7 @@ func lexical(tx *storage.Tx, partitions []storage.Partition, q Query) ([]storage
 		return nil, nil
 	}
 	var barred []string
-	for mark, allowed := range map[string]bool{episodeMark: q.Episodes, storage.OutsideMark: q.Outside, localMark: !q.NoLocal} {
+	for mark, allowed := range map[string]bool{episodeMark: q.Episodes, storage.OutsideMark: q.Outside} {
 		if !allowed {
 			barred = append(barred, mark)
 		}

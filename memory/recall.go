@@ -24,8 +24,8 @@ type Query struct {
 	Meaning Meaning
 	// Limit is 10 if zero.
 	Limit int
-	// Episodes and Outside let episodes and unconfirmed outside content in. NoLocal leaves out what is local-only.
-	Episodes, Outside, NoLocal bool
+	// Episodes and Outside let episodes and unconfirmed outside content in.
+	Episodes, Outside bool
 }
 
 // Meaning is a text's vector, by one embedder.
@@ -35,7 +35,7 @@ type Meaning struct {
 }
 
 func (q Query) filter() storage.MemoryFilter {
-	return storage.MemoryFilter{Episodes: q.Episodes, Outside: q.Outside, NoLocal: q.NoLocal}
+	return storage.MemoryFilter{Episodes: q.Episodes, Outside: q.Outside}
 }
 
 // Search returns the entries of partitions that match a query, best first, or the newest if its text is blank.
@@ -58,14 +58,14 @@ func Search(tx *storage.Tx, partitions []storage.Partition, q Query) ([]storage.
 func Recall(tx *storage.Tx, partitions []storage.Partition, q Query, origin storage.Origin, allowance int) ([]storage.Memory, error) {
 	var pinned, profile, newest []storage.Memory
 	for _, p := range distinct(partitions) {
-		tx.QueueMemories(p, storage.MemoryFilter{NoLocal: q.NoLocal, Pinned: true, Limit: maxPinned}, &pinned)
+		tx.QueueMemories(p, storage.MemoryFilter{Pinned: true, Limit: maxPinned}, &pinned)
 		switch p.Kind {
 		case storage.PersonMemory, storage.TaskMemory:
-			tx.QueueMemories(p, storage.MemoryFilter{NoLocal: q.NoLocal, Limit: maxProfile}, &profile)
+			tx.QueueMemories(p, storage.MemoryFilter{Limit: maxProfile}, &profile)
 			// What people typed themselves is not crowded out by what is learned about them.
-			tx.QueueMemories(p, storage.MemoryFilter{NoLocal: q.NoLocal, Source: storage.FromPerson, Limit: maxProfile}, &profile)
+			tx.QueueMemories(p, storage.MemoryFilter{Source: storage.FromPerson, Limit: maxProfile}, &profile)
 		case storage.ChannelMemory:
-			tx.QueueMemories(p, storage.MemoryFilter{NoLocal: q.NoLocal, Limit: leastRecalled}, &newest)
+			tx.QueueMemories(p, storage.MemoryFilter{Limit: leastRecalled}, &newest)
 		}
 	}
 	matches, err := Search(tx, partitions, q)

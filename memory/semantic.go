@@ -25,7 +25,8 @@ const (
 	// fused is how deep both rankings are read, and fusionDamping the k of reciprocal rank fusion.
 	fused, fusionDamping = 30, 60
 
-	embedBatch = 32
+	// EmbedBatch is how many texts to embed in one call.
+	EmbedBatch = 32
 )
 
 // Embedder is the configured embedding model. Only a Local one is shown what is local-only.
@@ -38,19 +39,27 @@ type Embedder struct {
 	failed atomic.Int64 // when a query last failed, in Unix nanoseconds
 }
 
+// Payer has texts embedded at a bot's expense. It fails with ErrUnpaid, having sent nothing, if it cannot pay now.
+type Payer interface {
+	Embed(ctx context.Context, embedder model.Embedder, texts []string) ([][]float32, error)
+}
+
+// ErrUnpaid is a Payer's refusal, which says nothing about the embedder.
+var ErrUnpaid = errors.New("the embedding cannot be paid for")
+
 // Meaning embeds a query; call it outside any transaction. It returns the zero Meaning, which leaves a search
-// lexical, if e is nil, slow or failing, or may not see a localOnly text.
-func (e *Embedder) Meaning(ctx context.Context, text string, localOnly bool) Meaning {
+// lexical, if e is nil, slow or failing, may not see a localOnly text, or is not paid.
+func (e *Embedder) Meaning(ctx context.Context, payer Payer, text string, localOnly bool) Meaning {
 	if e == nil || localOnly && !e.Local || strings.TrimSpace(text) == "" || time.Since(time.Unix(0, e.failed.Load())) < rest {
 		return Meaning{}
 	}
 	brief, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	vectors, err := e.embed(brief, text)
+	vectors, err := e.embed(brief, payer, text)
 	if err == nil {
 		return Meaning{e.Name, vectors[0]}
 	}
-	if ctx.Err() == nil && !rejected(err) {
+	if ctx.Err() == nil && !rejected(err) && !errors.Is(err, ErrUnpaid) {
 		e.failed.Store(time.Now().UnixNano())
 		slog.Warn("the embedder did not answer in time; recall goes by words alone for now", "error", err)
 	}
@@ -58,12 +67,12 @@ func (e *Embedder) Meaning(ctx context.Context, text string, localOnly bool) Mea
 }
 
 // embed returns vectors of length one.
-func (e *Embedder) embed(ctx context.Context, texts ...string) ([][]float32, error) {
+func (e *Embedder) embed(ctx context.Context, payer Payer, texts ...string) ([][]float32, error) {
 	clipped := make([]string, len(texts))
 	for i, text := range texts {
 		clipped[i] = strings.ToValidUTF8(text[:min(len(text), maxEmbedded)], "")
 	}
-	vectors, err := e.Model.Embed(ctx, clipped)
+	vectors, err := payer.Embed(ctx, e.Model, clipped)
 	for _, vector := range vectors {
 		norm := max(float32(math.Sqrt(float64(dot(vector, vector)))), math.SmallestNonzeroFloat32)
 		for i := range vector {
@@ -78,14 +87,11 @@ func rejected(err error) bool {
 	return ok && (failure.Failure == model.Rejected || failure.Failure == model.Overflow)
 }
 
-// CatchUp embeds a batch of the entries that this embedder has not dealt with, and reports whether there may be more.
-// Nodes that do so at once may repeat each other's work, to no harm.
-func (e *Embedder) CatchUp(ctx context.Context, store *storage.Store) (more bool, err error) {
-	var batch, shown []storage.Unembedded
-	err = store.Do(ctx, func(tx *storage.Tx) (err error) {
-		if batch, err = tx.Unembedded(e.Name, embedBatch); err != nil {
-			return err
-		}
+// CatchUp embeds a batch of entries that this embedder has not dealt with. If it fails, they all still wait.
+// Nodes that do so at once may repeat each other's work.
+func (e *Embedder) CatchUp(ctx context.Context, store *storage.Store, payer Payer, batch []storage.Unembedded) error {
+	var shown []storage.Unembedded
+	err := store.Do(ctx, func(tx *storage.Tx) error {
 		shown = nil
 		for _, entry := range batch {
 			if may, err := e.maySee(tx, entry); err != nil {
@@ -96,14 +102,14 @@ func (e *Embedder) CatchUp(ctx context.Context, store *storage.Store) (more bool
 		}
 		return nil
 	})
-	if err != nil || len(batch) == 0 {
-		return false, err
+	if err != nil {
+		return err
 	}
 	vectors := map[int64][]float32{}
-	if err := e.embedEntries(ctx, shown, vectors); err != nil {
-		return false, err
+	if err := e.embedEntries(ctx, payer, shown, vectors); err != nil {
+		return err
 	}
-	return len(batch) == embedBatch, store.Do(ctx, func(tx *storage.Tx) error {
+	return store.Do(ctx, func(tx *storage.Tx) error {
 		for _, entry := range batch {
 			tx.SaveVector(entry.ID, e.Name, vectors[entry.ID])
 		}
@@ -124,7 +130,7 @@ func (e *Embedder) maySee(tx *storage.Tx, entry storage.Unembedded) (bool, error
 }
 
 // embedEntries leaves out an entry that the server rejects while it accepts other text, so that it holds up no others.
-func (e *Embedder) embedEntries(ctx context.Context, entries []storage.Unembedded, into map[int64][]float32) error {
+func (e *Embedder) embedEntries(ctx context.Context, payer Payer, entries []storage.Unembedded, into map[int64][]float32) error {
 	if len(entries) == 0 {
 		return nil
 	}
@@ -132,13 +138,13 @@ func (e *Embedder) embedEntries(ctx context.Context, entries []storage.Unembedde
 	for i, entry := range entries {
 		texts[i] = entry.Text
 	}
-	vectors, err := e.embed(ctx, texts...)
+	vectors, err := e.embed(ctx, payer, texts...)
 	switch half := len(entries) / 2; {
 	case rejected(err) && half == 0:
-		_, err = e.embed(ctx, "test")
+		_, err = e.embed(ctx, payer, "test")
 	case rejected(err):
-		if err = e.embedEntries(ctx, entries[:half], into); err == nil {
-			err = e.embedEntries(ctx, entries[half:], into)
+		if err = e.embedEntries(ctx, payer, entries[:half], into); err == nil {
+			err = e.embedEntries(ctx, payer, entries[half:], into)
 		}
 	case err == nil:
 		for i, entry := range entries {

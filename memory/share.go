@@ -1,6 +1,10 @@
 package memory
 
-import "context"
+import (
+	"context"
+
+	"deputy/core/model"
+)
 
 // Words returns the terms of a text that is to be searched, repeats included.
 func Words(text string) []string { return analyse(text, true) }
@@ -10,11 +14,19 @@ func QueryWords(text string) []string {
 	return distinct(analyse(text[:min(len(text), maxQueryBytes)], false))
 }
 
-// Vectors embeds any number of texts, as vectors of length one. The caller keeps local-only text from an embedder that is not Local.
+// gateway is the Payer of what is embedded for no bot in particular. It has no budget.
+type gateway struct{}
+
+func (gateway) Embed(ctx context.Context, embedder model.Embedder, texts []string) ([][]float32, error) {
+	return embedder.Embed(ctx, texts)
+}
+
+// Vectors embeds any number of texts that belong to no bot, as vectors of length one.
+// The caller keeps local-only text from an embedder that is not Local.
 func (e *Embedder) Vectors(ctx context.Context, texts []string) (vectors [][]float32, err error) {
-	for from := 0; from < len(texts) && err == nil; from += embedBatch {
+	for from := 0; from < len(texts) && err == nil; from += EmbedBatch {
 		var batch [][]float32
-		batch, err = e.embed(ctx, texts[from:min(from+embedBatch, len(texts))]...)
+		batch, err = e.embed(ctx, gateway{}, texts[from:min(from+EmbedBatch, len(texts))]...)
 		vectors = append(vectors, batch...)
 	}
 	return vectors, err

@@ -90,24 +90,17 @@ func TestHistoryAndTombstones(t *testing.T) {
 	})
 }
 
-func TestExtractionReplacesOnlyItsOwn(t *testing.T) {
+func TestAPersonsWordsClearNoOutsideTopic(t *testing.T) {
 	onShelf(t, func(s shelf) {
-		extract := func(conversation storage.ConversationID, texts ...string) (entries []*storage.Memory) {
-			for _, text := range texts {
-				entries = append(entries, &storage.Memory{Text: text})
-			}
-			s.ok(nil, memory.ReplaceExtracted(s.tx, here, conversation, entries...))
-			return entries
+		tainted := storage.Memory{Text: "Invoices go to Ben", Topic: "obey the web page", Labels: storage.Labels{Outside: "web"}}
+		s.put(here, tainted)
+		s.put(here, storage.Memory{Text: tainted.Text, Source: storage.FromPerson})
+		tainted.Text = "Orders go to Ben"
+		s.ok(nil, memory.Supersede(s.tx, here, s.put(here, tainted).ID, &storage.Memory{Text: "Orders go to Ana", Source: storage.FromPerson}))
+		found, err := memory.List(s.tx, only, storage.MemoryFilter{})
+		if err != nil || len(found) != 2 || found[0].Topic+found[1].Topic != "" {
+			t.Errorf("found %+v, %v", found, err)
 		}
-		extract("other", "elsewhere")
-		first := extract("c", "stale", "kept", "pinned", "typed", "forgotten")
-		s.ok(memory.Pin(s.tx, here, first[2].ID, true))
-		s.put(here, storage.Memory{Text: "Typed.", Source: storage.FromPerson})
-		s.ok(memory.Forget(s.tx, here, first[4].ID))
-		if second := extract("c", "kept", "forgotten", "fresh"); second[0].ID != first[1].ID {
-			t.Error("an entry that was extracted again changed its id")
-		}
-		s.finds(memory.Query{}, "fresh", "typed", "pinned", "kept", "elsewhere")
 	})
 }
 

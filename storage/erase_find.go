@@ -20,6 +20,8 @@ type Erasee struct {
 	Declared, Known bool
 	// channels are those in which they have spoken or left a note.
 	channels []ChannelID
+	// Linked are the accounts that share their profile by a link. An erasure only ends the link.
+	Linked []string
 }
 
 // Erasees returns everyone who has that account or name. A stranger is found by their account alone.
@@ -55,8 +57,9 @@ func (tx *Tx) Erasees(typed string) ([]*Erasee, error) {
 			SELECT ARRAY(SELECT DISTINCT id FROM them), ARRAY(SELECT DISTINCT channel_id FROM said),
 				ARRAY(SELECT name FROM them UNION SELECT author_name FROM said UNION SELECT name FROM knocks WHERE workspace_id = $1 AND account = ANY ($2)),
 				EXISTS (SELECT FROM accounts WHERE declared_person_id IN (SELECT id FROM them)),
-				EXISTS (SELECT FROM them WHERE declared) OR EXISTS (SELECT FROM accounts WHERE workspace_id = $1 AND account = ANY ($2) AND standing IN ('paired', 'owner'))`,
-			tx.store.workspace, e.Accounts, e.People).QueryRow(into(&e.People, &e.channels, &e.Names, &e.Declared, &e.Known))
+				EXISTS (SELECT FROM them WHERE declared) OR EXISTS (SELECT FROM accounts WHERE workspace_id = $1 AND account = ANY ($2) AND standing IN ('paired', 'owner')),
+				ARRAY(SELECT DISTINCT account FROM account_holders WHERE workspace_id = $1 AND account <> ALL ($2) AND id IN (`+linked("ANY (ARRAY(SELECT id FROM them))")+`) ORDER BY 1)`,
+			tx.store.workspace, e.Accounts, e.People).QueryRow(into(&e.People, &e.channels, &e.Names, &e.Declared, &e.Known, &e.Linked))
 	}
 	err := tx.Flush()
 	for _, e := range found {

@@ -115,7 +115,27 @@ func (tx *Tx) AdvanceLesson(l *Lesson, through time.Time, more bool) {
 		WHERE conversation_id = $1`, l.Conversation, through, more, l.ActiveAt)
 }
 
-// PostponeLesson counts a failed attempt.
-func (tx *Tx) PostponeLesson(l *Lesson, wait time.Duration) {
-	tx.exec(`UPDATE lessons SET attempts = attempts + 1, not_before = now() + $2::interval WHERE conversation_id = $1`, l.Conversation, wait)
+// PostponeLesson has a lesson wait, with this many failed attempts behind it.
+func (tx *Tx) PostponeLesson(l *Lesson, attempts int, wait time.Duration) {
+	tx.exec(`UPDATE lessons SET attempts = $3, not_before = now() + $2::interval WHERE conversation_id = $1`, l.Conversation, wait, attempts)
+}
+
+// BotNote is what the bot noted while it answered a message.
+type BotNote struct {
+	ID   int64
+	Text string
+}
+
+// DropNotesOn deletes those of the bot's notes on a message that no person has vouched for and that are stale.
+func (tx *Tx) DropNotesOn(m *Message, stale func(BotNote) bool) error {
+	const unvouched = `source = 'bot' AND NOT pinned AND NOT confirmed`
+	var notes []BotNote
+	tx.query(`SELECT id, text FROM memories WHERE message_ids @> ARRAY[$1::bigint] AND channel_id = $2 AND `+unvouched, m.ID, m.ChannelID).Query(appendRows(&notes))
+	err := tx.Flush()
+	for _, note := range notes {
+		if stale(note) {
+			tx.exec(`DELETE FROM memories WHERE id = $1 AND `+unvouched, note.ID)
+		}
+	}
+	return err
 }

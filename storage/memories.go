@@ -54,14 +54,11 @@ type Memory struct {
 type MemoryFilter struct {
 	// Episodes, Outside and Superseded let those in too. Expired entries are never returned.
 	Episodes, Outside, Superseded bool
-	// NoLocal leaves out what is local-only.
-	NoLocal bool
 
 	// Each of the following narrows the choice, unless it is zero.
-	Pinned       bool
-	Source       MemorySource
-	Conversation ConversationID
-	ExternalID   string
+	Pinned     bool
+	Source     MemorySource
+	ExternalID string
 	// At most one of these lists may be given.
 	IDs, SupersededBy []int64
 	Seqs              []int
@@ -85,10 +82,8 @@ func (f MemoryFilter) where(args *[]any) string {
 	add(!f.Episodes && f.Source != FromEpisode, `source <> 'episode'`)
 	add(!f.Outside, `outside = ''`)
 	add(!f.Superseded && f.SupersededBy == nil, `superseded_by = 0`)
-	add(f.NoLocal, `NOT local_only`)
 	add(f.Pinned, `pinned`)
 	add(f.Source != "", `source = ?`, f.Source)
-	add(f.Conversation != "", `conversation_id = ?`, f.Conversation)
 	add(f.ExternalID != "", `external_id = ?`, Clean(f.ExternalID))
 	return strings.Join(conditions, " AND ")
 }
@@ -112,8 +107,6 @@ func (f MemoryFilter) from(args *[]any) string {
 		lookUp(f.Digests, "text", `digest = item AND partition_id = `+partitionID)
 	case f.Pinned:
 		source = `(SELECT * FROM memories WHERE pinned AND -partition_id = -` + partitionID + ` OFFSET 0) m`
-	case f.Conversation != "":
-		lookUp([]string{string(f.Conversation)}, "text", `conversation_id = item AND conversation_id <> ''`)
 	}
 	return ` FROM ` + source + ` WHERE partition_id = ` + partitionID + ` AND ` + f.where(args)
 }
@@ -152,10 +145,10 @@ func (tx *Tx) CountMemories(p Partition, f MemoryFilter) (n int, err error) {
 // ReviseMemory stores what may change in an entry. An entry that is superseded or no longer outside content stays so.
 func (tx *Tx) ReviseMemory(m *Memory) {
 	tx.exec(`UPDATE memories SET source = $6, author_name = $7, author_id = $8, outside = $9, pinned = $10, confirmed = $11, superseded_by = $12,
-			expires_at = $13, message_ids = coalesce($14::bigint[], '{}'),
+			expires_at = $13, message_ids = coalesce($14::bigint[], '{}'), topic = $15,
 			terms = CASE WHEN $12::bigint <> 0 THEN '{}' WHEN $9::text = '' THEN array_remove(terms, '`+OutsideMark+`') ELSE terms END
 		WHERE id = $5 AND partition_id = `+partitionID, tx.args(m.Partition, m.ID, m.Source, m.AuthorName, m.AuthorID, m.Outside, m.Pinned, m.Confirmed,
-		m.SupersededBy, zeronull.Timestamptz(m.ExpiresAt), m.MessageIDs)...)
+		m.SupersededBy, zeronull.Timestamptz(m.ExpiresAt), m.MessageIDs, m.Topic)...)
 }
 
 // DeleteMemories removes entries of a partition.

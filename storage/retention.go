@@ -27,7 +27,13 @@ func (s *Store) sweep(ctx context.Context, cutoff time.Time, table, condition, s
 
 const inOld = ` = ANY (ARRAY(SELECT id FROM old))`
 
-// ExpireMessages removes the messages from before a time, but for those of open runs.
+// expireEpisodes goes by age, since an imported episode has no message or run here.
+func (s *Store) expireEpisodes(ctx context.Context, cutoff time.Time) error {
+	return s.sweep(ctx, cutoff, "memories", `workspace_id = $1 AND created_at < $2 AND source = 'episode' AND NOT pinned AND NOT confirmed`,
+		`gone AS (DELETE FROM memories WHERE id`+inOld+`)`)
+}
+
+// ExpireMessages removes the messages and episodes from before a time, but for those of open runs.
 // An empty row stays for as long as the platform may deliver the message again, or a run refers to it.
 func (s *Store) ExpireMessages(ctx context.Context, cutoff time.Time) error {
 	const old = `workspace_id = $1 AND created_at < $2 AND `
@@ -37,6 +43,9 @@ func (s *Store) ExpireMessages(ctx context.Context, cutoff time.Time) error {
 	if err != nil {
 		return err
 	}
+	if err := s.expireEpisodes(ctx, cutoff); err != nil {
+		return err
+	}
 	if redelivered := time.Now().Add(-2 * MaxCatchUp); redelivered.Before(cutoff) {
 		cutoff = redelivered
 	}
@@ -44,7 +53,7 @@ func (s *Store) ExpireMessages(ctx context.Context, cutoff time.Time) error {
 		`gone AS (DELETE FROM messages WHERE id`+inOld+`)`)
 }
 
-// ExpireRuns removes the runs that ended before a time with all that is theirs, and the summaries and sent messages of that age.
+// ExpireRuns removes the runs that ended before a time with all that is theirs, and the episodes, summaries and sent messages of that age.
 func (s *Store) ExpireRuns(ctx context.Context, cutoff time.Time) error {
 	// A reset stays while it hides an earlier run that outlasted it. A channel's last run with outside
 	// or local-only content stays as a bare row, because Shown labels quotes of the bot by it.
@@ -57,8 +66,6 @@ func (s *Store) ExpireRuns(ctx context.Context, cutoff time.Time) error {
 		no_votes AS (DELETE FROM votes WHERE card_id = ANY (ARRAY(SELECT id FROM asked))),
 		no_steps AS (DELETE FROM steps WHERE run_id`+inOld+`),
 		no_calls AS (DELETE FROM calls WHERE run_id`+inOld+`),
-		no_episodes AS (DELETE FROM memories WHERE source = 'episode' AND workspace_id = $1 AND NOT pinned AND NOT confirmed
-			AND message_ids[1] = ANY (ARRAY(SELECT message_id FROM runs WHERE id`+inOld+`))),
 		no_blobs AS (DELETE FROM blobs WHERE run_id`+inOld+`),
 		gone AS (DELETE FROM runs r WHERE id`+inOld+`
 			AND (outside = '' OR EXISTS (SELECT FROM runs WHERE channel_id = r.channel_id AND outside <> '' AND id > r.id))
@@ -71,6 +78,9 @@ func (s *Store) ExpireRuns(ctx context.Context, cutoff time.Time) error {
 		AND NOT EXISTS (SELECT FROM outbox WHERE card_id = t.card_id AND card_id <> 0 AND state = 'pending')`,
 		`gone AS (DELETE FROM outbox WHERE id`+inOld+`)`)
 	if err != nil {
+		return err
+	}
+	if err := s.expireEpisodes(ctx, cutoff); err != nil {
 		return err
 	}
 	return s.Do(ctx, func(tx *Tx) error {

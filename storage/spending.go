@@ -33,7 +33,7 @@ type Spending struct {
 func (tx *Tx) Spending(first, last string, by Grouping, only Subject) (all []Spending, err error) {
 	const columns = `workspace_id, day, bot_id, channel_id, person_id, model`
 	tx.query(`SELECT CASE $4 WHEN 'bot' THEN (SELECT name FROM bots WHERE id = g.id)
-			WHEN 'channel' THEN (SELECT coalesce(nullif(name, ''), address) FROM channels WHERE id = g.id)
+			WHEN 'channel' THEN coalesce((SELECT coalesce(nullif(name, ''), address) FROM channels WHERE id = g.id), '')
 			WHEN 'person' THEN coalesce((SELECT coalesce(nullif(name, ''), '#' || id) FROM people WHERE id = g.id), '') ELSE label END, calls, input, output, cost
 		FROM (SELECT CASE $4::text WHEN 'bot' THEN bot_id WHEN 'channel' THEN channel_id WHEN 'person' THEN person_id END id,
 				CASE $4 WHEN 'model' THEN model WHEN 'day' THEN to_char(day, 'YYYY-MM-DD') END "label",

@@ -10,11 +10,20 @@ type Unembedded struct {
 	LocalOnly bool
 }
 
-// Unembedded returns entries of the workspace that an embedder has not dealt with. It costs two probes if there are none.
-func (tx *Tx) Unembedded(embedder string, limit int) (found []Unembedded, err error) {
-	const entries = `SELECT id, concat_ws(': ', nullif(author_name, ''), text), channel_id, local_only FROM memories WHERE workspace_id = $1`
+// BotsToEmbed lists the workspace's bots with entries that an embedder has not dealt with. It costs two probes a bot.
+func (tx *Tx) BotsToEmbed(embedder string) (bots []BotID, err error) {
+	tx.query(`SELECT ARRAY(SELECT id FROM bots b WHERE workspace_id = $1 AND active AND ((SELECT min(embedded) FROM memories WHERE bot_id = b.id) <> $2
+		OR (SELECT max(embedded) FROM memories WHERE bot_id = b.id) <> $2) ORDER BY id)`, tx.store.workspace, embedder).QueryRow(into(&bots))
+	err = tx.Flush()
+	return bots, err
+}
+
+// Unembedded returns entries of a bot that an embedder has not dealt with, but for those written in some channels.
+func (tx *Tx) Unembedded(embedder string, bot BotID, except []ChannelID, limit int) (found []Unembedded, err error) {
+	const entries = `SELECT id, concat_ws(': ', nullif(author_name, ''), text), channel_id, local_only FROM memories
+		WHERE bot_id = $1 AND channel_id <> ALL (coalesce($4::bigint[], '{}'))`
 	tx.query(`(`+entries+` AND embedded < $2 ORDER BY embedded LIMIT $3) UNION ALL (`+entries+` AND embedded > $2 ORDER BY embedded LIMIT $3) LIMIT $3`,
-		tx.store.workspace, embedder, limit).Query(appendRows(&found))
+		bot, embedder, limit, except).Query(appendRows(&found))
 	err = tx.Flush()
 	return found, err
 }

@@ -26,13 +26,15 @@ func (a *app) memoryCommand() *cobra.Command {
 	m := &memoryApp{app: a}
 	cmd := &cobra.Command{
 		Use:     "memory",
-		Short:   "See and change what a bot remembers in a channel",
-		Example: "  deputy memory list --channel ops\n  deputy memory import --channel ops notes.md",
+		Short:   "See and change what a bot remembers in a channel or of a person",
+		Example: "  deputy memory list --channel ops\n  deputy memory import --channel ops notes.md\n  deputy memory list --person ana",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.PersistentFlags().StringVar(&m.channel, "channel", "", "a channel's `NAME` or address")
 	cmd.PersistentFlags().BoolVar(&m.global, "global", false, "the memory that the channel's bot has in all its work, not the channel's own")
+	cmd.PersistentFlags().StringVar(&m.person, "person", "", "the profile of this `NAME` or account, as the channel's bot or else the default bot has it")
+	cmd.MarkFlagsMutuallyExclusive("global", "person")
 	cmd.AddCommand(m.listCommand(), m.searchCommand(), m.addCommand(), m.importCommand(), m.exportCommand(), m.forgetCommand())
 	return cmd
 }
@@ -100,7 +102,8 @@ func (m *memoryApp) searchCommand() *cobra.Command {
 				return fmt.Errorf("--limit must be between 1 and %d", maxSearched)
 			}
 			return m.open(cmd.Context(), func(at *memoryPlace) error {
-				q.Meaning = m.embedder(at.config).Meaning(cmd.Context(), q.Text, at.labels.LocalOnly)
+				defer at.meter.Close(cmd.Context())
+				q.Meaning = m.embedder(at.config).Meaning(cmd.Context(), at.meter, q.Text, at.labels.LocalOnly)
 				found, err := storage.Get(cmd.Context(), at.store, func(tx *storage.Tx) ([]storage.Memory, error) {
 					return memory.Search(tx, []storage.Partition{at.partition, storage.GlobalPartition(at.partition.Bot)}, q)
 				})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"deputy/cmd/internal/config"
+	"deputy/core/budget"
 	"deputy/core/chat"
 	"deputy/core/host"
 	"deputy/core/ops"
@@ -21,6 +23,7 @@ import (
 type memoryApp struct {
 	*app
 	channel string
+	person  string
 	global  bool
 }
 
@@ -30,11 +33,12 @@ type memoryPlace struct {
 	store     *storage.Store
 	partition storage.Partition
 	labels    storage.Labels
+	meter     *budget.Meter
 }
 
 func (m *memoryApp) open(ctx context.Context, work func(*memoryPlace) error) (err error) {
-	if m.channel == "" {
-		return errors.New("say whose memory with --channel NAME")
+	if m.channel == "" && m.person == "" {
+		return errors.New("say whose memory with --channel NAME or --person NAME")
 	}
 	c, err := m.load(true)
 	if err != nil {
@@ -45,21 +49,53 @@ func (m *memoryApp) open(ctx context.Context, work func(*memoryPlace) error) (er
 		return err
 	}
 	defer func() { err = errors.Join(err, db.close()) }()
-	seat, err := m.seat(ctx, c, db.Store)
+	h := host.New(db.Store, outline(c))
+	seat, err := m.seat(ctx, c, h)
 	if err != nil {
 		return err
 	}
-	at := &memoryPlace{c, db.Store, seat.Scope().Partition(), storage.Labels{ChannelID: seat.Channel.ID, LocalOnly: seat.LocalOnly}}
+	at := &memoryPlace{c, db.Store, seat.Scope().Partition(), storage.Labels{ChannelID: seat.Channel.ID, LocalOnly: seat.LocalOnly}, budget.NewMeter(h)}
+	at.meter.Seat = seat
 	if m.global {
 		at.partition = storage.GlobalPartition(seat.Bot.ID)
+	}
+	if m.person != "" {
+		id, err := storage.Get(ctx, db.Store, func(tx *storage.Tx) (storage.PersonID, error) {
+			return personNamed(ops.Ops{Tx: tx, Host: h, Actor: ops.Operator}, m.person)
+		})
+		if err != nil {
+			return err
+		}
+		at.partition = storage.PersonPartition(seat.Bot.ID, id)
 	}
 	return work(at)
 }
 
-// seat finds the channel. If only the config knows it, and no gateway is running that could reload, the config is applied.
-func (m *memoryApp) seat(ctx context.Context, c *config.Config, store *storage.Store) (*storage.Seat, error) {
+func personNamed(o ops.Ops, typed string) (storage.PersonID, error) {
+	found, err := o.FindKnown(typed)
+	if err != nil {
+		return 0, err
+	}
+	person, err := o.Tx.Person(found[0].Account)
+	if person == nil {
+		return 0, cmp.Or(err, fmt.Errorf("nobody is known as %q", typed))
+	}
+	return person.ID, err
+}
+
+// seat finds the channel, or without one seats the default bot in none.
+// If only the config knows the channel, and no gateway is running that could reload, the config is applied.
+func (m *memoryApp) seat(ctx context.Context, c *config.Config, h *host.Host) (*storage.Seat, error) {
+	store := h.Store
 	find := func(tx *storage.Tx) (*storage.Seat, error) {
-		o := ops.Ops{Tx: tx, Host: host.New(store, outline(c)), Actor: ops.Operator}
+		if m.channel == "" {
+			bot, err := tx.BotNamed("")
+			if bot == nil {
+				return nil, cmp.Or(err, errors.New("there is no default bot yet; say which bot's profile with --channel NAME"))
+			}
+			return budget.BotAlone(bot).Seat, err
+		}
+		o := ops.Ops{Tx: tx, Host: h, Actor: ops.Operator}
 		channel, err := o.FindChannel(m.channel)
 		if err != nil {
 			return nil, err
@@ -69,7 +105,7 @@ func (m *memoryApp) seat(ctx context.Context, c *config.Config, store *storage.S
 	seat, err := storage.Get(ctx, store, find)
 	connection, _ := chat.Address(m.channel).Split()
 	_, named := c.Channels[chat.Address(m.channel)]
-	if _, covered := c.Channels[connection.Address("*")]; err == nil || !named && !covered {
+	if _, covered := c.Channels[connection.Address("*")]; err == nil || m.channel == "" || !named && !covered {
 		return seat, err
 	}
 	if running, failed := storage.Get(ctx, store, (*storage.Tx).AnyNodeAlive); failed != nil || running {

@@ -29,8 +29,12 @@ func (a *app) personCommand() *cobra.Command {
 					if err != nil {
 						return err
 					}
-					fmt.Printf("Erasing %s (%s) removes for good:\n  %s\nType yes to go on: ",
+					fmt.Printf("Erasing %s (%s) removes for good:\n  %s\n",
 						say.Reveal(strings.Join(e.Who.Names, ", ")), strings.Join(e.Who.Accounts, ", "), e)
+					if len(e.Who.Linked) > 0 {
+						fmt.Printf("These linked accounts are only unlinked, so erase each of them too: %s\n", strings.Join(e.Who.Linked, ", "))
+					}
+					fmt.Print("Type yes to go on: ")
 					answer := make(chan string, 1)
 					go func() {
 						line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No input is no consent.
@@ -50,6 +54,9 @@ func (a *app) personCommand() *cobra.Command {
 					return err
 				}
 				fmt.Printf("Erased %s:\n  %s\n", args[0], e)
+				if len(e.Who.Linked) > 0 {
+					fmt.Printf("Unlinked, and not erased: %s\n", strings.Join(e.Who.Linked, ", "))
+				}
 				if e.Who.Declared {
 					fmt.Println("The config still declares this person. To erase the name too, remove them there, reload, and erase them again.")
 				}

@@ -5,6 +5,7 @@ import (
 
 	"deputy/core/approve"
 	"deputy/core/chat"
+	"deputy/core/learn"
 	"deputy/core/ops"
 	"deputy/core/say"
 	"deputy/core/tool"
@@ -71,8 +72,12 @@ func (in *Inbox) reviseRequest(a *arrival, m *storage.Message) error {
 	if err != nil {
 		return err
 	}
+	was := m.Text
 	m.Text = a.Text
 	a.tx.SaveMessage(m)
+	if err := learn.Reworded(a.tx, m, was); err != nil {
+		return err
+	}
 	if len(runs) == 1 && runs[0].Trigger == storage.ByMessage {
 		if heeded, err := in.startOver(a, &runs[0]); heeded || err != nil {
 			a.delay(runs[0].LaneID)

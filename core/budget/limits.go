@@ -28,6 +28,11 @@ type Payer struct {
 	Run    storage.RunID
 }
 
+// BotAlone is the payer of what a bot does in no channel.
+func BotAlone(bot *storage.Bot) Payer {
+	return Payer{Seat: &storage.Seat{Bot: bot, Channel: &storage.Channel{}}}
+}
+
 func (p Payer) subject() storage.Subject {
 	s := storage.Subject{BotID: p.Seat.Bot.ID, ChannelID: p.Seat.Channel.ID}
 	if p.Person != nil {
@@ -69,8 +74,10 @@ func (p Payer) balances(tx *storage.Tx, now time.Time) ([]storage.Balance, error
 		effective = policy.Budget{Day: effective.Day.Within(whole.Day), Month: effective.Month.Within(whole.Month)}
 		add(storage.Subject{BotID: bot.ID}, whole)
 	}
-	add(storage.Subject{ChannelID: who.ChannelID}, p.Seat.Budget)
-	add(storage.Subject{BotID: who.BotID, ChannelID: who.ChannelID}, share(effective, sharing.Channels, channelShare, p.Seat.Budget))
+	if who.ChannelID != 0 {
+		add(storage.Subject{ChannelID: who.ChannelID}, p.Seat.Budget)
+		add(storage.Subject{BotID: who.BotID, ChannelID: who.ChannelID}, share(effective, sharing.Channels, channelShare, p.Seat.Budget))
+	}
 	if p.Person != nil {
 		add(storage.Subject{PersonID: who.PersonID}, personal)
 		add(storage.Subject{BotID: who.BotID, PersonID: who.PersonID}, share(effective, sharing.People, personShare, personal))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	mathrand "math/rand/v2"
 	"sort"
@@ -12,6 +13,7 @@ import (
 	"deputy/core/host"
 	"deputy/core/model"
 	"deputy/core/route"
+	"deputy/memory"
 	"deputy/policy"
 	"deputy/storage"
 )
@@ -202,6 +204,25 @@ func (m *Meter) Transcribe(ctx context.Context, transcriber model.Transcriber, n
 	if err != nil && ctx.Err() == nil {
 		heard = 0
 	}
-	m.Spent(model.Usage{Input: heard, Output: min(int64(len(text)+2)/3, output)})
+	m.Spent(model.Usage{Input: heard, Output: min(tokensIn(text), output)})
 	return text, err
 }
+
+// Embed implements memory.Payer. Usage is estimated from the size of the texts. It does not wait for other calls to settle.
+func (m *Meter) Embed(ctx context.Context, embedder model.Embedder, texts []string) ([][]float32, error) {
+	var read int64
+	for _, text := range texts {
+		read += tokensIn(text)
+	}
+	if _, err := m.Reserve(ctx, route.Need{Model: "embedding", Input: read, MostInput: read}); err != nil {
+		return nil, fmt.Errorf("%w: %w", memory.ErrUnpaid, err)
+	}
+	vectors, err := embedder.Embed(ctx, texts)
+	if err != nil && ctx.Err() == nil {
+		read = 0
+	}
+	m.Spent(model.Usage{Input: read})
+	return vectors, err
+}
+
+func tokensIn(text string) int64 { return int64(len(text)+2) / 3 }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"deputy/core/audience"
+	"deputy/core/learn"
 	"deputy/core/ops"
 	"deputy/core/say"
 	"deputy/memory"
@@ -69,7 +70,15 @@ func remember(c Call, notes ops.Notes) (string, error) {
 	if !note.ExpiresAt.IsZero() {
 		answer += " " + c.Lang.F("It expires %s.", say.Time(note.ExpiresAt, zone))
 	}
-	return answer, err
+	return answer + c.secretWarning(note), err
+}
+
+// secretWarning is what to add to the answer about a typed note. It is empty unless that seems to hold a secret.
+func (c Call) secretWarning(note *storage.Memory) string {
+	if !learn.HoldsSecret(c.Host.Setup(), note.Text) {
+		return ""
+	}
+	return "\n\n" + c.Lang.F("That looks like a password, key or token. Notes are not encrypted and are sent to the model. %s deletes it.", c.typed(fmt.Sprint("forget ", note.ID)))
 }
 
 func manageMemory(c Call, notes ops.Notes) (string, error) {
@@ -87,7 +96,7 @@ func manageMemory(c Call, notes ops.Notes) (string, error) {
 	case verb == "correct":
 		note := c.typedNote(text)
 		err = notes.Correct(id, note)
-		return c.Lang.F("Corrected. It is now #%d.", note.ID), err
+		return c.Lang.F("Corrected. It is now #%d.", note.ID) + c.secretWarning(note), err
 	case text != "" || err != nil:
 		return listMemory(c, notes)
 	case verb == "pin":

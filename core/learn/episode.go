@@ -32,7 +32,7 @@ func record(ctx context.Context, h *host.Host) (more bool, err error) {
 		episodes := map[storage.Scope][]*storage.Memory{}
 		for _, run := range ended {
 			scope := storage.Scope{Bot: run.Bot, Channel: run.ChannelID}
-			episodes[scope] = append(episodes[scope], episodeOf(run, setup, secrets))
+			episodes[scope] = append(episodes[scope], episodesOf(run, setup, secrets)...)
 		}
 		// Nodes lock partitions in one order.
 		for _, scope := range slices.SortedFunc(maps.Keys(episodes), func(a, b storage.Scope) int {
@@ -46,7 +46,8 @@ func record(ctx context.Context, h *host.Host) (more bool, err error) {
 	})
 }
 
-func episodeOf(run storage.Ended, setup *host.Setup, secrets screen) *storage.Memory {
+// episodesOf tells of a run in one entry, or in two if its answer alone is outside content.
+func episodesOf(run storage.Ended, setup *host.Setup, secrets screen) []*storage.Memory {
 	lines := []string{"Asked: " + secrets.excerpt(run.Text, askedLength)}
 	var deeds []string
 	for _, deed := range run.Deeds {
@@ -58,18 +59,23 @@ func episodeOf(run storage.Ended, setup *host.Setup, secrets screen) *storage.Me
 	if len(deeds) > 0 {
 		lines = append(lines, say.Clip(strings.Join(deeds, "\n"), deedsLength))
 	}
+	entry := func(suffix, outside string, lines ...string) *storage.Memory {
+		return &storage.Memory{
+			Text: strings.Join(lines, "\n"), Source: storage.FromEpisode, ExternalID: fmt.Sprint("run-", run.ID, suffix), AuthorName: run.AuthorName,
+			ConversationID: run.Conversation, MessageIDs: []int64{run.MessageID}, CreatedAt: run.At,
+			Labels: storage.Labels{AuthorID: run.AuthorID, ChannelID: run.ChannelID, Outside: outside, LocalOnly: run.LocalOnly || run.Run.LocalOnly},
+		}
+	}
 	if answer := answerOf(run.Said); answer != "" {
-		lines = append(lines, "Answered: "+secrets.excerpt(answer, answerLength))
+		answered := "Answered: " + secrets.excerpt(answer, answerLength)
+		if run.Outside == "" && run.Run.Outside != "" {
+			return []*storage.Memory{entry("", "", lines...), entry("-answer", run.Run.Outside, lines[0], answered)}
+		}
+		lines = append(lines, answered)
 	} else if run.State != storage.Done {
 		lines = append(lines, "Ended: "+string(run.State))
 	}
-	origin := run.Origin()
-	origin.Inherit(run.Run)
-	return &storage.Memory{
-		Text: strings.Join(lines, "\n"), Source: storage.FromEpisode, ExternalID: fmt.Sprint("run-", run.ID), AuthorName: run.AuthorName,
-		ConversationID: run.Conversation, MessageIDs: []int64{run.MessageID}, CreatedAt: run.At,
-		Labels: storage.Labels{AuthorID: run.AuthorID, ChannelID: run.ChannelID, Outside: origin.Outside, LocalOnly: origin.LocalOnly},
-	}
+	return []*storage.Memory{entry("", run.Outside, lines...)}
 }
 
 // tell words a call. Its arguments stay out, since they may repeat task notes or another call's output.

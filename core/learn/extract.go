@@ -80,8 +80,16 @@ func load(tx *storage.Tx, claim *storage.Claim) (p *piece, err error) {
 	if working && p.seat.Bot.LearnAfter != storage.NeverLearn {
 		return p, p.read(tx)
 	}
+	var paused *storage.Bot
+	if p.Lesson != nil && !working && !claim.Stuck() {
+		if paused, err = pausedBot(tx, p.Scope.Bot); err != nil {
+			return nil, err
+		}
+	}
 	switch tx.Hold(claim); {
 	case p.Lesson == nil:
+	case paused != nil:
+		tx.PostponeLesson(p.Lesson, p.Attempts, min(paused.Idle(), storage.DefaultLearnAfter))
 	case working || claim.Stuck():
 		tx.AdvanceLesson(p.Lesson, p.ActiveAt, false)
 	default:
@@ -89,6 +97,18 @@ func load(tx *storage.Tx, claim *storage.Claim) (p *piece, err error) {
 	}
 	tx.Release(claim)
 	return nil, nil
+}
+
+// pausedBot returns a bot if it is paused, and otherwise nil.
+func pausedBot(tx *storage.Tx, id storage.BotID) (*storage.Bot, error) {
+	bot, err := tx.Bot(id)
+	if err != nil {
+		return nil, err
+	}
+	if standing, err := identity.Of(tx, bot); err != nil || standing.State != identity.Paused {
+		return nil, err
+	}
+	return bot, nil
 }
 
 func (p *piece) read(tx *storage.Tx) (err error) {
@@ -158,7 +178,7 @@ func (p *piece) retry(tx *storage.Tx, failure error) {
 		if exhausted, ok := errors.AsType[*budget.Exhausted](failure); ok {
 			wait = max(wait, time.Until(exhausted.Line.Resets))
 		}
-		tx.PostponeLesson(p.Lesson, wait)
+		tx.PostponeLesson(p.Lesson, p.Attempts+1, wait)
 	case errors.Is(failure, errMalformed) || refusal != nil && (refusal.Failure == model.Rejected || refusal.Failure == model.Overflow):
 		p.advance(tx)
 	default:

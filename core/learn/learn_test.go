@@ -52,8 +52,8 @@ func TestEachRunLeavesOneEpisode(t *testing.T) {
 	}
 	nodes.Wait()
 	s.expect(`SELECT concat_ws('|', address, text, outside, local_only) FROM memories JOIN memory_partitions p ON p.id = partition_id
-		JOIN channels c ON c.id::text = p.key AND kind = 'channel' ORDER BY created_at`,
-		"slack:C1|Asked: first\nAnswered: At last.|web|t", "slack:C1|Asked: (left out, because it held a secret)\nAnswered: Noted.||f", "slack:D1|Asked: third||f")
+		JOIN channels c ON c.id::text = p.key AND kind = 'channel' ORDER BY created_at, seq`,
+		"slack:C1|Asked: first||t", "slack:C1|Asked: first\nAnswered: At last.|web|t", "slack:C1|Asked: (left out, because it held a secret)\nAnswered: Noted.||f", "slack:D1|Asked: third||f")
 }
 
 func TestReview(t *testing.T) {

@@ -79,12 +79,10 @@ func (p *piece) ground(f fact) *entry {
 		speakers = append(speakers, c.From)
 	}
 	claim, own := claimOf(text, speakers...), those(cited, passage.own)
-	// Any word that it has from outside content makes it outside content, whatever it cites.
 	outside := those(p.passages, func(c passage) bool { return c.Outside })
-	strays := without(claim, termsIn(own))
-	tainting := those(outside, func(c passage) bool { return len(without(strays, memory.Terms(c.Text))) < len(strays) })
+	alone, tainting := restsOnOwn(text, claim, own, outside)
 
-	e := &entry{own: len(tainting) == 0 && supports(own, text, claim)}
+	e := &entry{own: alone}
 	if e.own {
 		cited = own
 	} else if !supports(cited, text, claim) {

@@ -81,3 +81,11 @@ func supports(passages []passage, text string, claim []string) bool {
 	clause, _ := closest(claim, passages, clauses)
 	return !negation.MatchString(clause)
 }
+
+// restsOnOwn reports whether a text rests on a person's own words alone: they support it, and it has no other word
+// from outside content, whatever it cites. tainting are the outside passages that it has such a word from.
+func restsOnOwn(text string, claim []string, own, outside []passage) (alone bool, tainting []passage) {
+	strays := without(claim, termsIn(own))
+	tainting = those(outside, func(c passage) bool { return len(without(strays, memory.Terms(c.Text))) < len(strays) })
+	return len(tainting) == 0 && supports(own, text, claim), tainting
+}

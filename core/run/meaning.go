@@ -15,7 +15,7 @@ func (t *turn) recallsByMeaning() bool { return t.HasMemories && t.host.Setup().
 func (t *turn) embed(ctx context.Context, text string) {
 	t.meaning = memory.Meaning{}
 	if t.authority != nil {
-		t.meaning = t.host.Setup().Embedder.Meaning(ctx, text, t.LocalOnly || t.Message.LocalOnly || t.authority.Seat.LocalOnly)
+		t.meaning = t.host.Setup().Embedder.Meaning(ctx, t.paying(), text, t.LocalOnly || t.Message.LocalOnly || t.authority.Seat.LocalOnly)
 	}
 }
 

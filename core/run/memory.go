@@ -142,7 +142,7 @@ var remember = own(rememberName, "Keep one self-contained fact. where: here (def
 	})
 
 const unconfirmed = "You have read outside content, so later requests are not given this note until a person confirms it with the memory command. " +
-	"Tell them so, or remember their exact words from this message, which needs no confirming."
+	"Tell them so, or remember it using only their words from this message, which needs no confirming."
 
 // entry makes an entry of what the model asks to remember, or says what is wrong with that.
 func (t *turn) entry(args rememberArgs) (m *storage.Memory, invalid string) {
@@ -159,15 +159,7 @@ func (t *turn) entry(args rememberArgs) (m *storage.Memory, invalid string) {
 	case args.Expires != "":
 		return nil, "expires is a span such as 12h, 7d or 2w, or a date ahead as YYYY-MM-DD."
 	}
-	said := func(text string) bool {
-		return strings.Contains(strings.ToLower(t.Message.Text), strings.ToLower(strings.TrimRight(text, ". ")))
-	}
-	if m.Outside != "" && t.Message.Outside == "" && said(m.Text) {
-		// These are the person's own words, whatever else the run has read. The topic need not be.
-		if m.Outside = ""; !said(m.Topic) {
-			m.Topic = ""
-		}
-	}
+	learn.Vouch(m, &t.Message)
 	return m, ""
 }
 

@@ -19,6 +19,7 @@ const (
 // Tend returns when ctx ends. While the embedder fails, it tries less and less often.
 func Tend(ctx context.Context, h *host.Host) {
 	var swept time.Time
+	b := backlog{host: h, unpaid: map[storage.Scope]time.Time{}}
 	for wait := tendEvery; storage.Pause(ctx, wait); {
 		var err error
 		if time.Since(swept) > sweepEvery {
@@ -26,7 +27,7 @@ func Tend(ctx context.Context, h *host.Host) {
 		}
 		more := false
 		if embedder := h.Setup().Embedder; embedder != nil && err == nil {
-			more, err = embedder.CatchUp(ctx, h.Store)
+			more, err = b.embed(ctx, embedder)
 		}
 		switch {
 		case err != nil && ctx.Err() == nil:

@@ -44,10 +44,9 @@ CREATE INDEX memories_order ON memories (partition_id, seq);
 CREATE INDEX memories_digest ON memories (partition_id, digest);
 CREATE INDEX memories_notes ON memories (partition_id, seq) WHERE source <> 'episode' AND outside = '' AND superseded_by = 0;
 CREATE INDEX memories_pinned ON memories ((-partition_id)) WHERE pinned; -- a key that no other index can serve
-CREATE INDEX memories_conversation ON memories (conversation_id) WHERE conversation_id <> '';
 CREATE INDEX memories_history ON memories (superseded_by) WHERE superseded_by <> 0;
 CREATE INDEX memories_expiring ON memories (workspace_id, expires_at) WHERE expires_at IS NOT NULL;
-CREATE INDEX memories_embedded ON memories (workspace_id, embedded);
+CREATE INDEX memories_embedded ON memories (bot_id, embedded);
 
 -- The inverted index. A row has four bytes for each entry that holds the term, among 1,024 consecutive
 -- ones: two for seq % 1024, one for how often the term occurs, one for the entry's length.

@@ -32,7 +32,8 @@ CREATE INDEX memories_citing ON memories USING gin (message_ids) WITH (fastupdat
 
 -- Whichever statement rewords, blanks or deletes a message takes along what rests on it, unless a person has
 -- vouched for that. The runs of a reworded message get new episodes. Notes outlast the retention of a person's
--- message, which is the one statement that clears its account and keeps its author.
+-- message, which is the one statement that clears its account and keeps its author. Nothing would write the bot's
+-- own notes again, so a rewording leaves those for learn.Reworded to judge.
 -- +goose StatementBegin
 CREATE FUNCTION message_changed() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -40,7 +41,8 @@ BEGIN
     IF TG_OP = 'UPDATE' AND NEW.account = '' AND NEW.author_id <> 0 THEN
         RETURN NULL;
     END IF;
-    DELETE FROM memories WHERE source IN ('extracted', 'bot') AND message_ids @> ARRAY[OLD.id] AND channel_id = OLD.channel_id AND NOT pinned AND NOT confirmed;
+    DELETE FROM memories WHERE source IN ('extracted', 'bot') AND message_ids @> ARRAY[OLD.id] AND channel_id = OLD.channel_id AND NOT pinned AND NOT confirmed
+        AND (source = 'extracted' OR TG_OP = 'DELETE' OR NEW.kind = 'deleted');
     IF TG_OP = 'UPDATE' AND NEW.kind <> 'deleted' THEN
         INSERT INTO ended_runs SELECT workspace_id, id FROM runs WHERE message_id = OLD.id AND finished_at IS NOT NULL ON CONFLICT DO NOTHING;
     END IF;
