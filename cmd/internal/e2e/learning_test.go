@@ -77,6 +77,6 @@ func TestEpisodesTellWhatWasApprovedAndRejected(t *testing.T) {
 	d.Click(d.ana, d.propose(d.ana, d.dm, "open"), "Approve")
 	d.hears(d.dm, "open ended")
 	d.Click(d.ana, d.propose(d.ana, d.dm, "close"), "Deny")
-	d.awaitLearned("episode", "Asked: open\nDone: tickets.post, approved by ana\nAnswered: open ended ok",
-		"Asked: close\nRejected: tickets.post, by ana\nAnswered: close ended denied")
+	d.awaitLearned("episode", "Asked: open\nDone: tickets.post, approved by ana", "Asked: open\nAnswered: open ended ok",
+		"Asked: close\nRejected: tickets.post, by ana", "Asked: close\nAnswered: close ended denied")
 }
