@@ -21,7 +21,7 @@ func TestVouch(t *testing.T) {
 
 func TestAnEditTakesOnlyTheNotesThatItUndoes(t *testing.T) {
 	s := newSchool(t)
-	const was = "I live in Oslo. I am allergic to nuts. I own teh boat."
+	const was = "I live in Oslo. I am allergic to nuts. I own thw boat."
 	run := s.say("ana", group, was)
 	m := &storage.Message{ID: run.MessageID, Kind: storage.Request, Text: "I live in Bergen. I am not allergic to nuts. I own the boat.", Labels: run.Labels()}
 	s.do(func(tx *storage.Tx) error {
