@@ -2,6 +2,7 @@
 package terminal
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -78,7 +79,7 @@ func (*Adapter) Pace() chat.Pace { return chat.Pace{} }
 // Render turns Markdown into readable plain text.
 func (*Adapter) Render(markdown string) []chat.Part { return markup.Split(markdown, markup.Terminal) }
 
-// Send prints a message. A file is printed too, since it may hold what a card asks about.
+// Send prints a message. A text file is printed too, since it may hold what a card asks about.
 func (a *Adapter) Send(ctx context.Context, message chat.Outgoing) (string, error) {
 	id := a.newID()
 	if err := a.show(ctx, id, message, false); err != nil {
@@ -104,6 +105,8 @@ func (a *Adapter) show(ctx context.Context, id string, message chat.Outgoing, ed
 		return a.screen.card(id, *message.Card, edit)
 	case message.Part != nil:
 		return a.screen.say(id, botPrefix, message.Part.Plain)
+	case message.File != nil && bytes.Contains(message.File.Data, []byte{0}):
+		return a.screen.say(id, filePrefix, fmt.Sprintf("%s (%d bytes that are not text, and are not shown)", message.File.Name, len(message.File.Data)))
 	case message.File != nil:
 		return a.screen.say(id, filePrefix, message.File.Name+"\n"+string(message.File.Data))
 	}

@@ -253,3 +253,9 @@ func TestThereIsOneChannelAndOneUser(t *testing.T) {
 		}
 	}
 }
+
+func TestABinaryFileIsOnlyNamed(t *testing.T) {
+	a, out := open("")
+	send(t, a, chat.Outgoing{File: &chat.File{Name: "a.png", Data: []byte("\x89PNG\x00")}})
+	printed(t, out, "file: a.png (5 bytes that are not text, and are not shown)\n")
+}
