@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -57,6 +58,7 @@ func launch(ctx context.Context, program, profile string) (*chromium, error) {
 	if err := os.MkdirAll(profile, 0o700); err != nil {
 		return nil, err
 	}
+	unlock(profile)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -85,6 +87,16 @@ func launch(ctx context.Context, program, profile string) (*chromium, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// unlock removes a lock that was left under another host name, as by a container that was killed and replaced.
+// Chromium clears only the stale locks of its own host, and would never start again.
+func unlock(profile string) {
+	lock := filepath.Join(profile, "SingletonLock")
+	host, _ := os.Hostname()
+	if holder, err := os.Readlink(lock); err == nil && strings.TrimRight(holder, "0123456789") != host+"-" {
+		_ = os.Remove(lock) // If it stays, Chromium says why it cannot start.
+	}
 }
 
 // guard starts the browser, and has it ask before each request.
