@@ -106,7 +106,7 @@ func (p Program) start(credential string) (_ sdk.Transport, stop func() error, _
 	cmd.Stdin = childsInput
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
-		runtime.LockOSThread() // The sandbox dies with the thread that started it.
+		runtime.LockOSThread() // The program dies with the thread that started it.
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
 		if started <- err; err == nil {
