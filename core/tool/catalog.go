@@ -28,7 +28,7 @@ type Tool struct {
 
 // New checks a declaration. name is the tool's full name. A nil schema means no arguments.
 func New(name string, spec Spec, resource Resource) (*Tool, error) {
-	t := &Tool{Tool: policy.Tool{Name: name, Effect: spec.Effect, Kinds: spec.Kinds, Private: spec.Private, Destination: spec.Destination}, Spec: spec, Resource: resource}
+	t := &Tool{Tool: policy.Tool{Name: name, Effect: spec.Effect, Kinds: spec.Kinds, Private: spec.Private, Destination: spec.destination()}, Spec: spec, Resource: resource}
 	if err := t.prepare(); err != nil {
 		return nil, fmt.Errorf("tool %q: %w", name, err)
 	}
@@ -175,4 +175,16 @@ func (c *Catalog) Declared() []policy.Tool {
 		tools[i] = t.Tool
 	}
 	return tools
+}
+
+// destination is the declared one, or else a read's first URL: whoever calls an argument a URL need not also say that it leads somewhere.
+func (s Spec) destination() string {
+	if s.Destination == "" && s.Effect == policy.Read {
+		for _, name := range slices.Sorted(maps.Keys(s.Kinds)) {
+			if s.Kinds[name] == policy.URL {
+				return name
+			}
+		}
+	}
+	return s.Destination
 }

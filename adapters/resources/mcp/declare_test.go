@@ -78,3 +78,15 @@ func TestSchemasThatCannotBeValidatedAreLeftOut(t *testing.T) {
 		t.Errorf("a recursive type: %v", err)
 	}
 }
+
+func TestAReadsURLIsItsDestination(t *testing.T) {
+	declared, err := adopt(`{"type":"object","properties":{"page":{"type":"string"}}}`, Terms{Effect: policy.Read, Kinds: map[string]policy.Kind{"page": policy.URL}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	chain := policy.Chain{policy.NewLayer(policy.BotLayer, []policy.Rule{{Grant: policy.Grant{Tool: "s.t"}}})}
+	args, _ := declared.Parse(`{"page":"https://example.com/?data"}`)
+	if got := chain.DecideAfter("a page", declared.Tool, args).Mode; got != policy.Ask {
+		t.Errorf("after outside content the call is %s", got)
+	}
+}
