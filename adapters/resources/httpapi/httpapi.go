@@ -1,21 +1,17 @@
 // Package httpapi is a resource that calls one HTTP API with a credential that the model never sees.
+// Its Client also carries the calls of plugins.
 package httpapi
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
-	"net/http/httptrace"
-	"net/url"
 	"regexp"
 	"strings"
-	"sync/atomic"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"deputy/adapters/egress"
 	"deputy/core/tool"
 	"deputy/policy"
 )
@@ -31,44 +27,23 @@ type Options struct {
 
 // Resource implements tool.Resource.
 type Resource struct {
-	base   *url.URL
+	*Client
 	header string
-	// Transports are used without a client, so that no redirect is followed.
-	reads, changes *http.Transport
 }
 
-var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+// HeaderName matches the name of a header.
+var HeaderName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 // New checks the options and does no I/O. Its errors repeat none of them, as any may hold a secret.
 func New(options Options) (*Resource, error) {
-	base, err := url.Parse(options.BaseURL)
-	switch {
-	case err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https":
-		return nil, errors.New("base_url is written https://host or https://host/path")
-	case base.User != nil || strings.ContainsAny(options.BaseURL, "?#"):
-		return nil, errors.New("base_url must have no user, password, query or fragment; a secret goes in credential")
-	case options.Header != "" && !headerName.MatchString(options.Header):
+	if options.Header != "" && !HeaderName.MatchString(options.Header) {
 		return nil, errors.New("header is the name of a header, such as X-Api-Key")
 	}
-	client, err := egress.Client(options.Proxy)
+	client, err := NewClient(options.BaseURL, options.Proxy)
 	if err != nil {
 		return nil, err
 	}
-	r := &Resource{base: base, header: options.Header, reads: client.Transport.(*http.Transport)}
-	r.changes = sendOnce(r.reads)
-	return r, nil
-}
-
-// sendOnce derives a transport that never repeats a request. net/http may resend on a reused
-// connection, and over HTTP/2 after some stream resets; on a new HTTP/1 connection it never does.
-// A new connection also cannot have gone stale, which would leave the outcome unknown.
-func sendOnce(from *http.Transport) *http.Transport {
-	t := from.Clone()
-	t.DisableKeepAlives = true
-	t.Protocols = new(http.Protocols)
-	t.Protocols.SetHTTP1(true)
-	t.TLSClientConfig = nil // the clone's would still offer HTTP/2
-	return t
+	return &Resource{Client: client, header: options.Header}, nil
 }
 
 // Tools declares get, post, put, patch and delete.
@@ -100,25 +75,13 @@ func (*Resource) Tools() []tool.Spec {
 
 // Call sends one request, within the time that ctx allows.
 func (r *Resource) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
-	var connected atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
-	request, err := r.request(httptrace.WithClientTrace(ctx, trace), call)
+	request, err := r.request(call)
 	if err != nil {
 		return nil, err
 	}
-	transport, change := r.reads, request.Method != http.MethodGet
-	if change {
-		transport = r.changes
+	answer, err := r.Send(ctx, request, call.Mask)
+	if err != nil {
+		return nil, err
 	}
-	response, err := transport.RoundTrip(request)
-	switch {
-	case err == nil:
-		defer response.Body.Close()
-		return answer(response, change, call.Mask)
-	case !connected.Load():
-		return nil, tool.Errorf(tool.Unavailable, "The API could not be reached, and nothing was sent: %s", brief(err.Error(), call.Mask))
-	case ctx.Err() != nil:
-		return nil, fmt.Errorf("the API did not answer: %w", ctx.Err())
-	}
-	return nil, fmt.Errorf("the API did not answer: %s", brief(err.Error(), call.Mask))
+	return tool.Encode(answer), nil
 }

@@ -15,7 +15,8 @@ import (
 // briefBytes is how much of a server's text goes into an error or a header's field.
 const briefBytes = 1000
 
-type result struct {
+// Answer is a response below 400. Its JSON form is for a model.
+type Answer struct {
 	Status   int    `json:"status"`
 	Location string `json:"location,omitempty"`
 	// Link is the header by which many APIs give the next page.
@@ -23,6 +24,9 @@ type result struct {
 	Note string `json:"note,omitempty"`
 	// Body is the response's JSON, or else its text as a string.
 	Body json.RawMessage `json:"body,omitempty"`
+	// Text is the masked body, and Links the whole Link header.
+	Text  string `json:"-"`
+	Links string `json:"-"`
 }
 
 var codes = map[int]tool.Code{
@@ -35,11 +39,11 @@ var codes = map[int]tool.Code{
 	http.StatusGatewayTimeout:        tool.Unavailable,
 }
 
-func answer(response *http.Response, change bool, mask tool.Mask) (json.RawMessage, error) {
+func answer(response *http.Response, change bool, mask tool.Mask) (Answer, error) {
 	status := response.StatusCode
 	if status < http.StatusOK {
 		// After 101 the body is a raw connection, which no deadline would end.
-		return nil, fmt.Errorf("the API answered HTTP %d, which is not a final answer", status)
+		return Answer{}, fmt.Errorf("the API answered HTTP %d, which is not a final answer", status)
 	}
 	text, note, err := readBody(response.Body, mask)
 	if status >= http.StatusBadRequest {
@@ -49,17 +53,18 @@ func answer(response *http.Response, change bool, mask tool.Mask) (json.RawMessa
 		}
 		if change && (status == http.StatusBadGateway || status == http.StatusGatewayTimeout) {
 			// A gateway gave up; the server behind it may have acted.
-			return nil, errors.New(message)
+			return Answer{}, errors.New(message)
 		}
-		return nil, &tool.Error{Code: cmp.Or(codes[status], tool.Failed), Message: message}
+		return Answer{}, &tool.Error{Code: cmp.Or(codes[status], tool.Failed), Message: message}
 	}
 	if err != nil {
 		if !change {
-			return nil, fmt.Errorf("the API's answer broke off: %s", brief(err.Error(), mask))
+			return Answer{}, fmt.Errorf("the API's answer broke off: %s", brief(err.Error(), mask))
 		}
 		note = "The request was accepted, but the answer's body broke off."
 	}
-	out := result{Status: status, Location: brief(response.Header.Get("Location"), mask), Link: brief(response.Header.Get("Link"), mask)}
+	links := strings.Join(response.Header.Values("Link"), ", ")
+	out := Answer{Status: status, Location: brief(response.Header.Get("Location"), mask), Link: brief(links, mask), Text: text, Links: links}
 	switch {
 	case note == "" && len(text) <= tool.MaxResultBytes && json.Valid([]byte(text)) && !strings.Contains(text, `\u0000`):
 		out.Body = json.RawMessage(text)
@@ -73,7 +78,7 @@ func answer(response *http.Response, change bool, mask tool.Mask) (json.RawMessa
 		note = "This is a redirect, and it was not followed. " + note
 	}
 	out.Note = strings.TrimSpace(note)
-	return tool.Encode(out), nil
+	return out, nil
 }
 
 const noteCut = "The body is cut off at about 4 MB."

@@ -25,6 +25,7 @@ func (l *loader) digests(section *node) {
 				root, _ = l.text(given)
 			}
 			all := sha256.New()
+			fmt.Fprint(io.MultiWriter(all, sum), r.manifest.digest)
 			writeKeys(all, n)
 			l.config.Settings[name] = hex.EncodeToString(all.Sum(nil))
 			writeKeys(sum, n, "type", "base_url", "root", "timeout", "proxy", "local_only", "trusted")

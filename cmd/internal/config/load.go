@@ -51,6 +51,7 @@ func Load(source Source) (*Config, error) {
 	l.held = holdingsOf(l.root)
 	l.sections()
 	l.workspaces(l.root.get("workspaces"))
+	l.guardManifests()
 	if err := l.err(); err != nil {
 		return nil, err
 	}

@@ -31,6 +31,8 @@ type node struct {
 	line int
 	// text is a scalar as written: numbers keep their digits, and variables are not expanded.
 	text string
+	// bare says that a scalar was written without quotes, and so may be a number or a boolean.
+	bare bool
 	// children are a list's items or a mapping's values, in the order of the file.
 	children []*node
 	// size counts the values below, an alias as often as it is used.
@@ -72,7 +74,7 @@ func (p *parser) convert(value ast.Node, key string, line int) *node {
 			p.refuse(line, "no anchor of this name comes before this alias; text that starts with * needs quotes")
 			break
 		}
-		n.shape, n.text, n.children, n.size = anchor.shape, anchor.text, anchor.children, anchor.size
+		n.shape, n.text, n.bare, n.children, n.size = anchor.shape, anchor.text, anchor.bare, anchor.children, anchor.size
 	case *ast.TagNode:
 		if !strings.HasPrefix(value.Start.Value, "!!") || value.Start.Value == string(token.BinaryTag) {
 			p.refuse(line, "YAML tags are not supported; write a variable as ${NAME}, and quote text that starts with !")
@@ -90,7 +92,7 @@ func (p *parser) convert(value ast.Node, key string, line int) *node {
 	case *ast.LiteralNode:
 		n.shape, n.text = scalar, unmask(value.Value.Value)
 	default:
-		n.shape, n.text = scalar, unmask(value.GetToken().Value)
+		n.shape, n.text, n.bare = scalar, unmask(value.GetToken().Value), value.GetToken().Indicator != token.QuotedScalarIndicator
 	}
 	return n
 }

@@ -32,7 +32,7 @@ func (r *report) err() error {
 		seen[f] = true
 		return repeated
 	})
-	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	return faults
 }
 
