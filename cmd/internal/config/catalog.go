@@ -5,6 +5,8 @@ import "deputy/core/tool"
 // resourceTypes has a line for each type, whose keys are read in a file type_NAME.go.
 var resourceTypes = map[string]resourceType{
 	"plugin":   readPlugin,
+	"gitlab":   readPlugin,
+	"notion":   readPlugin,
 	"github":   readPlugin,
 	"browser":  readBrowser,
 	"shell":    readShell,
