@@ -139,6 +139,9 @@ type Resource struct {
 	// Trusted says that its results are not outside content.
 	Trusted  bool
 	manifest manifestFile
+	// program and writable are those of an MCP server that the gateway runs.
+	program  string
+	writable []string
 }
 
 // Bot is a governed actor.

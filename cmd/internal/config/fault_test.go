@@ -139,7 +139,7 @@ bots:
 `,
 	"resources": `
 resources:
-  prod: {type: ssh, user: x}  #! choose from files, http
+  prod: {type: telnet, user: x}  #! choose from
   bare:                       #! has no type
   a.b: {type: files}          #! cannot be a resource's name
   notes: {type: files, base_url: x} #! unknown key "base_url"

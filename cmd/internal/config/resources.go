@@ -38,6 +38,7 @@ func (l *loader) resources(section *node) {
 			l.opaque = append(l.opaque, n.key)
 		}
 	}
+	l.guardPrograms(declared)
 	l.catalog(opened)
 	l.fallbacks(section)
 }
@@ -78,4 +79,10 @@ func (l *loader) resource(n *node) tool.Resource {
 		return nil
 	}
 	return opened
+}
+
+// mayChange reports whether a path lies in a folder that the resource can write in.
+func (r Resource) mayChange(path string) bool {
+	holds := func(folder string) bool { return folder != "" && leadsThrough(path, folder) }
+	return holds(r.Root) || slices.ContainsFunc(r.writable, holds)
 }

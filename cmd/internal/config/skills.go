@@ -39,7 +39,7 @@ func (l *loader) checkSkill(line int, s skill.Skill, earlier []skill.Skill) {
 		l.fault(line, "the skill %s would let the bot read this config file or Deputy's data; give it a folder of its own", quote(s.Name))
 	}
 	for name, r := range l.config.Resources {
-		if r.Root != "" && leadsThrough(filepath.Join(s.Dir, skill.Main), r.Root) {
+		if r.mayChange(filepath.Join(s.Dir, skill.Main)) {
 			l.fault(line, "the skill %s lies in the resource %s, through which a bot could rewrite its own instructions; move it", quote(s.Name), quote(name))
 		}
 	}

@@ -55,10 +55,24 @@ func readMCP(l *loader, n *node, r *Resource, known keys) opener {
 	if given := n.get("credential"); given != nil && n.get("command") != nil && n.get(carrier) == nil {
 		l.fault(given.line, "a program gets its credential in a variable; name it with credential_env: NAME")
 	}
+	if r.writable = o.Program.Writable; len(o.Program.Command) > 0 {
+		r.program = o.Program.Command[0]
+	}
 	if o.Proxy = r.Proxy; l.doubts() > doubts {
 		o.URL, o.Program.Command = "", nil // Half a command must not run.
 	}
 	return func() (tool.Resource, error) { return mcp.New(o) }
+}
+
+// guardPrograms refuses a server whose program a bot could replace, and so be given its credential.
+func (l *loader) guardPrograms(declared []*node) {
+	for _, n := range declared {
+		for name, other := range l.config.Resources {
+			if program := l.config.Resources[n.key].program; filepath.IsAbs(program) && other.mayChange(program) {
+				l.fault(n.line, "the program of %s lies where a bot could replace it through the resource %s; move it", quote(n.key), quote(name))
+			}
+		}
+	}
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)

@@ -9,6 +9,7 @@ resources:
   lost: {type: mcp, command: [a], credential: key}  #! name it with credential_env
   far: {type: mcp, url: "http://b", env: {A: b}}    #! applies only to a server with a command
   wide: {type: mcp, command: [a], readable: [.]}    #! would show the server this config file
+  own: {type: mcp, command: [./own/a], writable: [./own]}  #! a bot could replace it
   docs:
     type: mcp
     command: [docs-mcp]

@@ -93,7 +93,7 @@ func (l *loader) guardManifests() {
 			continue
 		}
 		for _, other := range all {
-			if other.Root != "" && leadsThrough(r.manifest.path, other.Root) {
+			if other.mayChange(r.manifest.path) {
 				l.fault(r.manifest.line, "this manifest lies in the root of a %s resource, where a bot could change it; move it beside the config", other.Type)
 			}
 		}
