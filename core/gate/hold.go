@@ -37,9 +37,10 @@ func (v Verdict) targets() (keys []string) {
 	}
 	for name, kind := range v.tool.Kinds {
 		for _, value := range texts(v.Args.At(name)) {
-			if kind == policy.Path {
+			switch kind {
+			case policy.Path:
 				keys = append(keys, fmt.Sprintf("%x", sha256.Sum256([]byte(within+":"+path.Clean("/"+value)))))
-			} else if kind == policy.Host {
+			case policy.Host:
 				keys = append(keys, "host "+value)
 			}
 		}

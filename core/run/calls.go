@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"deputy/core/approve"
-	"deputy/core/chat"
 	"deputy/core/gate"
 	"deputy/core/model"
 	"deputy/core/say"
@@ -242,8 +241,8 @@ func (t *turn) record(ctx context.Context, call *storage.Call, result tool.Resul
 		if err := t.postFiles(tx, result.Files...); err != nil {
 			return err
 		}
-		for _, post := range result.Posts {
-			tx.Send(storage.Target{Address: chat.Address(post.Channel)}, post.Text)
+		if err := t.postElsewhere(tx, result.Posts); err != nil {
+			return err
 		}
 		kept, err := t.keepResult(tx, call, result)
 		if err != nil {

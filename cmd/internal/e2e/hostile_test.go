@@ -199,9 +199,10 @@ listen:`, b.id(places[0].Channel), b.id(places[1].Channel)))
 	across := func(word, method, second string, revoke func()) {
 		for i, node := range nodes {
 			b.direct(node)
-			d.request(people[i], places[i], word, ticketCall("tickets_"+strings.ToLower(method), "/"+word), ticketCall(second, "/late"))
+			path := fmt.Sprint("/", word, i) // Changes to one path would take turns.
+			d.request(people[i], places[i], word, ticketCall("tickets_"+strings.ToLower(method), path), ticketCall(second, "/late"))
 			receive(t, "the first call", d.hanging)
-			want = append(want, fmt.Sprintf("%s /hang%d/%s", method, i, word))
+			want = append(want, fmt.Sprintf("%s /hang%d%s", method, i, path))
 		}
 		revoke()
 		d.release <- struct{}{}
