@@ -95,7 +95,7 @@ tools:
     description: Find files by their content in a GitLab project.
     effect: read
     args: {repo: *repo, query: {}, ref: *ref}
-    path: /projects/{repo}/search
+    path: /projects/{repo}/-/search
     query: {scope: blobs, search: "{query}", ref: "{ref}"}
     paging: *pages
     keep: [path, startline, data]
