@@ -11,7 +11,7 @@ import (
 // channelsFolder, in the data directory, holds the files of resources that have no root.
 const channelsFolder = "files"
 
-// KeysFolder, in the data directory, holds the private keys.
+// KeysFolder is where, in the data directory, Deputy keeps the private keys.
 const KeysFolder = "keys"
 
 // ownFolders are the folders of the data directory that no root may lie in.
