@@ -11,7 +11,7 @@ const million = 1_000_000
 // Money is in millionths of the currency that prices are given in.
 type Money int64
 
-// Unlimited, as a limit, lifts a default.
+// Unlimited is the limit that lifts a default.
 const Unlimited = -1
 
 // Amount is a use of models, or a limit on it. In a limit, zero means that none is stated.

@@ -137,7 +137,7 @@ func (x Explainer) Explain(authority *gate.Authority, call Call) Explanation {
 func (e *Explanation) FindStanding(tx *storage.Tx, authority *gate.Authority) error {
 	standing, err := e.forecast.Standing(tx, authority)
 	if standing != nil {
-		e.Standing = int64(standing.ID)
+		e.Standing = standing.ID
 	}
 	return err
 }

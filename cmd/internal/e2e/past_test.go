@@ -64,7 +64,7 @@ func TestAThreadIsStillReadAfterTheFirstMentionWasDeleted(t *testing.T) {
 func TestADeletionDuringASummaryStaysDeleted(t *testing.T) {
 	t.Parallel()
 	pieces, release := make(chan string, 9), make(chan struct{})
-	r := newRig(t, chat.Discord, func(ctx context.Context, q openaitest.Request) openaitest.Reply {
+	r := newRig(t, chat.Discord, func(_ context.Context, q openaitest.Request) openaitest.Reply {
 		if summarising(q) {
 			pieces <- q.LastUser()
 			<-release

@@ -55,7 +55,7 @@ func TestThePluginOfTheDocsIsGoverned(t *testing.T) {
 	card := d.card("Checkout is down")
 	const read = "GET /api/services/shop-eu/incidents?after=c1&limit=20"
 	d.effects(read)
-		d.Click(d.ana, card, "Approve")
+	d.Click(d.ana, card, "Approve")
 	d.hears(d.dm, "inside ended ok")
 	d.effects(read, `POST /api/services/shop-eu/incidents {"incident":{"public":true,"severity":3,"title":"Checkout is down"}}`)
 
