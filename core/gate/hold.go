@@ -59,7 +59,7 @@ func texts(value json.RawMessage) (list []string) {
 	return list
 }
 
-// hold waits, for at most timeout, until no node is changing any of the call's targets. It keeps
+// hold waits, for as long as one hold can last, until no node is changing any of the call's targets. It keeps
 // no transaction or connection meanwhile. The caller calls release, even after an error.
 func (v Verdict) hold(ctx context.Context, store *storage.Store, timeout time.Duration) (release func(), err error) {
 	keys, token := v.targets(), rand.Text()
@@ -75,7 +75,7 @@ func (v Verdict) hold(ctx context.Context, store *storage.Store, timeout time.Du
 			slog.Warn("a hold on a file or host is left to expire", "tool", v.tool.Name, "error", err)
 		}
 	}
-	for deadline := time.Now().Add(timeout); ; {
+	for deadline := time.Now().Add(timeout + holdGrace); ; {
 		// All or none, so that a call that waits holds nothing.
 		err := store.Do(ctx, func(tx *storage.Tx) error {
 			for _, key := range keys {

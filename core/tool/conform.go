@@ -146,6 +146,8 @@ func convert(value any, wanted []string, at place) (any, error) {
 			if json.Valid([]byte(text)) {
 				return decode(text, at.depth)
 			}
+		} else if wants("array") && text != "" {
+			return []any{v}, nil
 		}
 	}
 	return nil, fmt.Errorf("%s must be of type %s, not the %s %.60s", at, strings.Join(wanted, " or "), typeOf(value), Encode(value))

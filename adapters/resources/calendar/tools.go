@@ -43,6 +43,7 @@ func (r *Resource) Tools() []tool.Spec {
 			"series": {Type: "boolean", Description: "Act on all occurrences"},
 		}
 	}
+	byID := map[string]policy.Kind{"id": policy.Text} // A standing approval is then for one event.
 	invitation, move := event(), target()
 	invitation["attendees"] = &jsonschema.Schema{Type: "array", Items: text(""), MinItems: new(1), MaxItems: new(maxAttendees), Description: "E-mail addresses"}
 	move["start"], move["end"] = text("The new start of this event or occurrence: "+when), text("Default: the same length")
@@ -51,10 +52,10 @@ func (r *Resource) Tools() []tool.Spec {
 		Schema: object(event(), "title", "start", "end"), Effect: policy.Write, Mute: true,
 	}, tool.Spec{
 		Action: "move", Description: "Reschedule a calendar event. Attendees may be notified.",
-		Schema: object(move, "id", "title", "start"), Effect: policy.Risky, Mute: true,
+		Schema: object(move, "id", "title", "start"), Effect: policy.Risky, Mute: true, Kinds: byID,
 	}, tool.Spec{
 		Action: "cancel", Description: "Delete a calendar event. Attendees may be notified.",
-		Schema: object(target(), "id", "title"), Effect: policy.Risky, Mute: true,
+		Schema: object(target(), "id", "title"), Effect: policy.Risky, Mute: true, Kinds: byID,
 	})
 	if r.options.Email != "" {
 		specs = append(specs, tool.Spec{

@@ -109,6 +109,8 @@ func expand(s *jsonschema.Schema, all schemas, seen *int) error {
 
 var kindOfType = map[string]policy.Kind{"string": policy.Text, "number": policy.Number, "integer": policy.Number, "boolean": policy.Boolean}
 
+var urlName = regexp.MustCompile(`(?i)(^|\.)urls?$`)
+
 // kinds infers a kind for each argument of one plain type, or list of them. A nested one has a dotted name.
 func (all schemas) kinds() map[string]policy.Kind {
 	type object struct {
@@ -125,7 +127,9 @@ func (all schemas) kinds() map[string]policy.Kind {
 			if s.Type == "array" {
 				s = all.plain(s.Items)
 			}
-			if kind, ok := kindOfType[s.Type]; ok {
+			if s.Type == "string" && urlName.MatchString(name) {
+				kinds[name] = policy.URL // That makes it a read's destination, which the taint rule watches.
+			} else if kind, ok := kindOfType[s.Type]; ok {
 				kinds[name] = kind
 			} else if strings.Count(name, ".") < maxNesting {
 				queue = append(queue, object{name + ".", s})

@@ -95,6 +95,8 @@ func (r *Resource) Tools() []tool.Spec {
 		Description: fmt.Sprintf("Run one read-only %s statement, such as SELECT or EXPLAIN. Returns at most %d rows.", r.dialect.name(), r.maxRows),
 	}, {
 		Action: "execute", Effect: policy.Risky, Schema: takes("sql", "sql"),
+		// With a kind, a standing approval is for this statement and not for every one.
+		Kinds:       map[string]policy.Kind{"sql": policy.Text},
 		Description: "Run one " + r.dialect.name() + " statement that changes the database. It is committed at once; no transaction or setting lasts between calls.",
 	}}
 }

@@ -139,8 +139,8 @@ type Resource struct {
 	// Trusted says that its results are not outside content.
 	Trusted  bool
 	manifest manifestFile
-	// program and writable are those of an MCP server that the gateway runs.
-	program  string
+	// command and writable are those of an MCP server that the gateway runs.
+	command  []string
 	writable []string
 }
 

@@ -55,9 +55,7 @@ func readMCP(l *loader, n *node, r *Resource, known keys) opener {
 	if given := n.get("credential"); given != nil && n.get("command") != nil && n.get(carrier) == nil {
 		l.fault(given.line, "a program gets its credential in a variable; name it with credential_env: NAME")
 	}
-	if r.writable = o.Program.Writable; len(o.Program.Command) > 0 {
-		r.program = o.Program.Command[0]
-	}
+	r.command, r.writable = o.Program.Command, o.Program.Writable
 	if o.Proxy = r.Proxy; l.doubts() > doubts {
 		o.URL, o.Program.Command = "", nil // Half a command must not run.
 	}
@@ -68,12 +66,17 @@ func readMCP(l *loader, n *node, r *Resource, known keys) opener {
 func (l *loader) guardPrograms(declared []*node) {
 	for _, n := range declared {
 		for name, other := range l.config.Resources {
-			if program := l.config.Resources[n.key].program; filepath.IsAbs(program) && other.mayChange(program) {
-				l.fault(n.line, "the program of %s lies where a bot could replace it through the resource %s; move it", quote(n.key), quote(name))
+			for i, word := range l.config.Resources[n.key].command {
+				if filepath.IsAbs(word) && (i == 0 || script.MatchString(word)) && other.mayChange(word) {
+					l.fault(n.line, "the program of %s lies where a bot could replace it through the resource %s; move it", quote(n.key), quote(name))
+				}
 			}
 		}
 	}
 }
+
+// script tells an argument that an interpreter runs from the data that a server is given.
+var script = regexp.MustCompile(`\.([cm]?[jt]s|py|rb|pl|php|sh|jar)$`)
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 

@@ -120,15 +120,18 @@ func (l *loader) keepApart() {
 		}
 	}
 	for name, r := range l.config.Resources {
-		if r.Root == "" || r.PerChannel {
-			continue
+		folders := r.writable
+		if r.Root != "" && !r.PerChannel {
+			folders = []string{r.Root}
 		}
-		for _, root := range slices.Sorted(maps.Keys(l.held.roots)) {
-			if owner := l.held.roots[root]; owner != here && (leadsThrough(root, r.Root) || leadsThrough(r.Root, root)) {
-				l.fault(l.root.get("resources").get(name).line, "the root of %s overlaps a folder of the workspace %s; give each workspace folders of its own", quote(name), owner)
+		for _, folder := range folders {
+			for _, root := range slices.Sorted(maps.Keys(l.held.roots)) {
+				if owner := l.held.roots[root]; owner != here && (leadsThrough(root, folder) || leadsThrough(folder, root)) {
+					l.fault(l.root.get("resources").get(name).line, "the root of %s overlaps a folder of the workspace %s; give each workspace folders of its own", quote(name), owner)
+				}
 			}
+			l.held.roots[folder] = here
 		}
-		l.held.roots[r.Root] = here
 	}
 	if section := l.root.get("channels"); section != nil {
 		for _, n := range section.children {
