@@ -82,7 +82,14 @@ func throughput(ctx context.Context, r *rig, size sizes) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	cpu, took, err := r.meter(func() (time.Duration, error) { return together(ctx, talks, size.messages, 1) })
+	cpu, took, err := r.meter(func() (time.Duration, error) {
+		took, err := together(ctx, talks, size.messages, 1)
+		if err != nil {
+			return 0, err
+		}
+		// What follows a reply in the background, such as its episode, is part of its cost.
+		return took, r.pause(ctx, size.idle)
+	})
 	if err != nil {
 		return nil, err
 	}
