@@ -93,14 +93,11 @@ func (r *rig) close() (err error) {
 
 func (r *rig) logPath() string { return filepath.Join(r.dir, "gateway.log") }
 
-// config leaves every setting at its default but pacing and the size of the budget, which is still
-// enforced, and lets everyone talk and approve.
+// config leaves every setting at its default but pacing, and lets everyone talk and approve.
 func (r *rig) config() []byte {
 	text := fmt.Appendf(nil, `%s
 models:
   default: {base_url: %q, model: echo}
-bots:
-  default: {grants: ["*"], budget: {tokens_per_day: 100000000000}}
 channels:
   "%[3]s:*": {members: everyone, approvers: everyone, grants: ["*"]}
 platforms:

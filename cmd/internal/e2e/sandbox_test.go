@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 
 	"deputy/adapters/chattest"
@@ -58,7 +59,7 @@ bots:
 channels:
   %s: {grants: ["*"]}
 `, site.URL, d.id(d.dm.Channel))
-	d.start()
+	defer d.start().end(syscall.SIGTERM) // A browser that is killed may still write to its profile as that is removed.
 	d.ask(d.ana, d.dm, "/run chrome.open url="+site.URL, "Dashboard")
 	d.Say(chattest.Speech{From: d.ana, Place: d.dm, Text: "/run chrome.screenshot"})
 	d.wait("a picture", func(s chattest.Sent) bool { return s.File != nil && bytes.HasPrefix(s.File.Data, []byte("\x89PNG")) })
