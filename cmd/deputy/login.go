@@ -17,12 +17,13 @@ import (
 
 func (a *app) secretLoginCommand() *cobra.Command {
 	var client secret.Client
-	var secretVariable string
+	var server, secretVariable string
 	cmd := &cobra.Command{
 		Use:   "login NAME",
 		Short: "Obtain an OAuth2 credential, with a browser on any machine",
 		Long:  "Obtain an OAuth2 credential that refreshes itself. With no flags, it repeats the secret's last login.",
-		Example: `  deputy secret login github --client-id ID --scope repo \
+		Example: `  deputy secret login wiki --server https://wiki.example.com/mcp
+  deputy secret login github --client-id ID --scope repo \
     --device-url https://github.com/login/device/code --token-url https://github.com/login/oauth/access_token
   deputy secret login crm --client-id ID --client-secret-env CRM_SECRET --scope offline_access \
     --auth-url https://crm.example.com/authorize --token-url https://crm.example.com/token
@@ -30,6 +31,7 @@ func (a *app) secretLoginCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	flags := cmd.Flags()
+	flags.StringVar(&server, "server", "", "an MCP server's `URL`, from which to find the provider and register with it")
 	flags.StringVar(&client.ID, "client-id", "", "the application's `ID` at the provider")
 	flags.StringVar(&secretVariable, "client-secret-env", "", "the environment `VARIABLE` that holds the application's secret, if it has one")
 	flags.BoolVar(&client.Basic, "basic-auth", false, "send the id and secret in the Authorization header, not in the form")
@@ -39,13 +41,22 @@ func (a *app) secretLoginCommand() *cobra.Command {
 	flags.StringVar(&client.RedirectURL, "redirect-url", "http://127.0.0.1:8976/callback", "the `URL` registered with the provider; nothing has to listen there")
 	flags.StringSliceVar(&client.Scopes, "scope", nil, "a `SCOPE` to ask for; repeat it for more")
 	flags.StringToStringVar(&client.Params, "param", nil, "`KEY=VALUE` to add to the request for consent, such as access_type=offline")
+	for _, found := range []string{"token-url", "device-url", "auth-url"} {
+		cmd.MarkFlagsMutuallyExclusive("server", found)
+	}
 	cmd.RunE = a.withVault(func(ctx context.Context, v secret.Vault, c *config.Config, args []string) (err error) {
 		name, described := args[0], false
-		for _, flag := range []string{"client-id", "client-secret-env", "basic-auth", "token-url", "device-url", "auth-url", "redirect-url", "scope", "param"} {
+		for _, flag := range []string{"server", "client-id", "client-secret-env", "basic-auth", "token-url", "device-url", "auth-url", "redirect-url", "scope", "param"} {
 			described = described || flags.Changed(flag)
 		}
 		if client.Secret = os.Getenv(secretVariable); secretVariable != "" && client.Secret == "" {
 			return errors.New("--client-secret-env takes the name of an environment variable that is set, not the secret itself")
+		}
+		if client.Secret != "" && client.ID == "" {
+			return errors.New("--client-secret-env needs --client-id")
+		}
+		if err := v.Ready(ctx, name); err != nil { // Before a client is registered in vain.
+			return err
 		}
 		if !described {
 			if client, err = v.ClientOf(ctx, name); err != nil {
@@ -58,7 +69,13 @@ func (a *app) secretLoginCommand() *cobra.Command {
 				user = r
 			}
 		}
-		fleeting, err := v.Login(ctx, name, client, credentialOf(user).Transport, terminalConsent{})
+		transport := credentialOf(user).Transport
+		if server != "" {
+			if client, err = client.Discover(ctx, server, transport); err != nil {
+				return err
+			}
+		}
+		fleeting, err := v.Login(ctx, name, client, transport, terminalConsent{})
 		if fleeting && err == nil {
 			fmt.Println("Note: the provider gave no refresh token, so this login will expire. Try --scope offline_access or --param access_type=offline.")
 		}

@@ -30,6 +30,11 @@ type Client struct {
 	Scopes      []string `json:"scopes"`
 	// Params are added to the request for consent.
 	Params map[string]string `json:"params"`
+	// Resource, if any, is the server that the tokens are for (RFC 8707).
+	Resource string `json:"resource"`
+	// Issuer, if known, is the only provider that a consent may name, and NamesIssuer says that it must (RFC 9207).
+	Issuer      string `json:"issuer"`
+	NamesIssuer bool   `json:"names_issuer"`
 }
 
 func (c Client) config() *oauth2.Config {
@@ -44,7 +49,16 @@ func (c Client) config() *oauth2.Config {
 	}
 }
 
-func (c Client) options() (options []oauth2.AuthCodeOption) {
+// audience names the resource, if there is one.
+func (c Client) audience() []oauth2.AuthCodeOption {
+	if c.Resource == "" {
+		return nil
+	}
+	return []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("resource", c.Resource)}
+}
+
+func (c Client) options() []oauth2.AuthCodeOption {
+	options := c.audience()
 	for name, value := range c.Params {
 		options = append(options, oauth2.SetAuthURLParam(name, value))
 	}
@@ -55,19 +69,30 @@ func (c Client) options() (options []oauth2.AuthCodeOption) {
 func (c Client) Check() error {
 	consentURL := cmp.Or(c.DeviceURL, c.AuthURL)
 	if c.ID == "" || c.TokenURL == "" || consentURL == "" {
-		return errors.New("a login needs --client-id, --token-url, and --device-url or --auth-url")
+		return errors.New("a login needs --server, or else --client-id, --token-url, and --device-url or --auth-url")
 	}
 	for _, text := range []string{c.TokenURL, consentURL} {
-		address, err := url.Parse(text)
-		if err != nil || address.Host == "" || address.User != nil {
-			return errors.New("the provider's addresses are written https://host/path")
-		}
-		ip, _ := netip.ParseAddr(address.Hostname())
-		if local := ip.IsLoopback() || address.Hostname() == "localhost"; address.Scheme != "https" && (address.Scheme != "http" || !local) {
-			return errors.New("the provider's addresses must start with https://, unless they are on this machine")
+		if _, err := checkAddress(text); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func checkAddress(text string) (*url.URL, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" || address.User != nil {
+		return nil, errors.New("a login's addresses are written https://host/path")
+	}
+	if address.Scheme != "https" && (address.Scheme != "http" || !local(address)) {
+		return nil, errors.New("a login's addresses must start with https://, unless they are on this machine")
+	}
+	return address, nil
+}
+
+func local(address *url.URL) bool {
+	ip, _ := netip.ParseAddr(address.Hostname())
+	return ip.IsLoopback() || strings.EqualFold(address.Hostname(), "localhost")
 }
 
 // Consent is how a login reaches a person whose browser may be on another machine.
@@ -134,8 +159,11 @@ func (c Client) byRedirect(ctx context.Context, person Consent) (*oauth2.Token, 
 		return nil, errors.New("that is not the address that this login led to; run the command again, and paste all of the browser's address")
 	}
 	answer := address.Query()
+	if c.Issuer != "" && (c.NamesIssuer || answer.Has("iss")) && answer.Get("iss") != c.Issuer {
+		return nil, fmt.Errorf("the answer may come from another provider: it names %q, not %q", answer.Get("iss"), c.Issuer)
+	}
 	if answer.Get("code") == "" {
 		return nil, fmt.Errorf("the provider gave no consent: %q %q", answer.Get("error"), answer.Get("error_description"))
 	}
-	return c.config().Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(verifier))
+	return c.config().Exchange(ctx, answer.Get("code"), append(c.audience(), oauth2.VerifierOption(verifier))...)
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"time"
 
 	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"deputy/core/tool"
 	"deputy/storage"
@@ -55,7 +57,7 @@ func (s *unsealed) refresh(ctx context.Context, store *storage.Store, transport 
 		return s.lapse(ctx, store)
 	}
 	client := s.login.Client
-	token, err := client.config().TokenSource(through(ctx, transport), &oauth2.Token{RefreshToken: s.login.RefreshToken}).Token()
+	token, err := client.renew(through(ctx, transport), s.login.RefreshToken)
 	if err == nil {
 		s.login = loginOf(client, token)
 		return s.save(ctx, store, OAuth2, "refreshed")
@@ -74,6 +76,16 @@ func (s *unsealed) refresh(ctx context.Context, store *storage.Store, transport 
 		fmt.Sprintf("Its login could not be renewed just now. If that lasts, an operator must run `deputy secret login %s` again.", s.Name),
 		explain(err, s.parts()...),
 	}
+}
+
+// renew spends a refresh token. The library's own refresh cannot name a resource, while this request takes any grant.
+func (c Client) renew(ctx context.Context, refreshToken string) (*oauth2.Token, error) {
+	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {refreshToken}}
+	if c.Resource != "" {
+		form.Set("resource", c.Resource)
+	}
+	request := clientcredentials.Config{ClientID: c.ID, ClientSecret: c.Secret, TokenURL: c.TokenURL, AuthStyle: c.config().Endpoint.AuthStyle, EndpointParams: form}
+	return request.Token(ctx)
 }
 
 func (s *unsealed) lapse(ctx context.Context, store *storage.Store) error {
@@ -99,12 +111,17 @@ func (s *unsealed) save(ctx context.Context, store *storage.Store, kind storage.
 	}
 }
 
-// through has the library use a transport and follow no redirect, which would carry secrets elsewhere.
+// through has the library use a transport.
 func through(ctx context.Context, transport http.RoundTripper) context.Context {
-	return context.WithValue(ctx, oauth2.HTTPClient, &http.Client{
+	return context.WithValue(ctx, oauth2.HTTPClient, webClient(transport))
+}
+
+// webClient follows no redirect, which would carry secrets elsewhere.
+func webClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{
 		Transport: transport, Timeout: requestLife,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	})
+	}
 }
 
 // explain words the library's error without the provider's body or any of the secrets.

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -25,18 +24,21 @@ const (
 // Server has the paths /authorize, /device and /token. Its user agrees to everything, by device after one poll.
 type Server struct {
 	*httptest.Server
+	mux                       *http.ServeMux
 	mu                        sync.Mutex
 	code, challenge, device   string
 	polled, down              bool
 	access, refresh           string
 	issued                    []string
 	lifeSeconds, refreshCount int
+	// resource is set by Protect, and method by a registration.
+	resource, method string
 }
 
 // NewServer starts a provider whose access tokens last an hour.
 func NewServer() *Server {
-	s := &Server{lifeSeconds: 3600}
 	mux := http.NewServeMux()
+	s := &Server{mux: mux, lifeSeconds: 3600}
 	mux.HandleFunc("GET /authorize", s.authorize)
 	mux.HandleFunc("POST /device", s.forClient(s.startDevice))
 	mux.HandleFunc("POST /token", s.forClient(s.token))
@@ -67,16 +69,16 @@ func (s *Server) State() (access string, issued []string, refreshes int) {
 }
 
 func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	q := r.URL.Query()
 	if q.Get("response_type") != "code" || q.Get("client_id") != ClientID || q.Get("redirect_uri") != RedirectURL || q.Get("scope") != Scope ||
-		q.Get("state") == "" || q.Get("code_challenge_method") != "S256" || q.Has("client_secret") {
+		q.Get("state") == "" || q.Get("code_challenge_method") != "S256" || q.Has("client_secret") || q.Get("resource") != s.resource {
 		http.Error(w, "invalid_request", http.StatusBadRequest)
 		return
 	}
-	s.locked(func() {
-		s.code, s.challenge = rand.Text(), q.Get("code_challenge")
-		http.Redirect(w, r, RedirectURL+"?"+url.Values{"code": {s.code}, "state": {q.Get("state")}}.Encode(), http.StatusFound)
-	})
+	s.code, s.challenge = rand.Text(), q.Get("code_challenge")
+	http.Redirect(w, r, RedirectURL+"?"+url.Values{"code": {s.code}, "state": {q.Get("state")}, "iss": {s.URL}}.Encode(), http.StatusFound)
 }
 
 type answer struct {
@@ -101,21 +103,25 @@ func (s *Server) forClient(handle func(url.Values) answer) http.HandlerFunc {
 		if !basic {
 			id, secret = r.PostFormValue("client_id"), r.PostFormValue("client_secret")
 		}
+		wanted := ClientSecret
+		if s.method == "none" {
+			wanted = ""
+		}
 		var a answer
 		status := http.StatusBadRequest
 		switch twice := r.PostFormValue("client_secret") != "" && basic; {
 		case s.down:
 			a, status = answer{Error: "temporarily_unavailable", Description: r.PostForm.Encode()}, http.StatusServiceUnavailable
-		case id != ClientID || secret != ClientSecret || twice:
+		case id != ClientID || secret != wanted || twice || s.method != "" && basic != (s.method == basicMethod):
 			a, status = answer{Error: "invalid_client", Description: "not " + secret}, http.StatusUnauthorized
+		case r.PostFormValue("resource") != s.resource:
+			a = answer{Error: "invalid_target"}
 		default:
 			if a = handle(r.PostForm); a.Error == "" {
 				status = http.StatusOK
 			}
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(a)
+		reply(w, status, a)
 	}
 }
 
