@@ -26,6 +26,9 @@ type Secret struct {
 	mark      []byte
 }
 
+// KeyMark tells which master key the secret was under when it was read.
+func (s Secret) KeyMark() string { return string(s.mark) }
+
 // binding is what a sealed value is tied to, so that it opens in no other row.
 func (s Secret) binding() []byte { return fmt.Appendf(nil, "%d %q %q", s.workspace, s.Name, s.Kind) }
 

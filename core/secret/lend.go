@@ -77,7 +77,7 @@ func (s *unsealed) parts() []string {
 }
 
 func unsealAll(ctx context.Context, store *storage.Store) (map[string]*unsealed, error) {
-	for again := true; ; again = false {
+	for tried := ""; ; {
 		rows, err := storage.Get(ctx, store, (*storage.Tx).Secrets)
 		secrets, keyless := map[string]*unsealed{}, false
 		for _, row := range rows {
@@ -92,9 +92,11 @@ func unsealAll(ctx context.Context, store *storage.Store) (map[string]*unsealed,
 			}
 			secrets[row.Name] = s
 		}
-		if !keyless || !again { // A rotation may have deleted the key just after the rows were read.
+		// A rotation may have deleted the key just after the rows were read.
+		if !keyless || rows[0].KeyMark() == tried {
 			return secrets, err
 		}
+		tried = rows[0].KeyMark()
 	}
 }
 

@@ -118,11 +118,18 @@ func (r *Ring) Environment(ctx context.Context) (lines []string, err error) {
 }
 
 func (r *Ring) current(ctx context.Context, kind Kind) (key, error) {
-	mark, err := r.inForce(ctx, kind)
-	if err != nil {
-		return key{}, err
+	var tried Mark
+	for {
+		mark, err := r.inForce(ctx, kind)
+		if err != nil {
+			return key{}, err
+		}
+		// A rotation may delete the key just after its mark was read. It is missing only if the mark has stayed.
+		if k, err := r.find(kind, mark); err == nil || bytes.Equal(mark, tried) {
+			return k, err
+		}
+		tried = mark
 	}
-	return r.find(kind, mark)
 }
 
 // inForce returns the ledger's mark, after making the key if there is none.
