@@ -38,6 +38,9 @@ func (r *newResource) describe(ctx context.Context, c *config.Config) error {
 	if err := (question{text: "Its name", usual: r.Resource}).ask(ctx, &r.name); err != nil {
 		return err
 	}
+	if err := config.CheckResourceName(r.name); err != nil {
+		return err
+	}
 	_, draft, err := r.edit()
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -63,12 +64,8 @@ func (l *loader) resource(n *node) tool.Resource {
 			"trusted":    value(l, &resource.Trusted, boolean),
 		})
 	}
-	if !resourceName.MatchString(n.key) {
-		l.fault(n.line, `%s cannot be a resource's name; use at most 40 letters (A to Z), digits, "-" and "_"`, quote(n.key))
-		return nil
-	}
-	if builtIn()[n.key] != nil {
-		l.fault(n.line, "%s is the name of a built-in resource; choose another", quote(n.key))
+	if err := CheckResourceName(n.key); err != nil {
+		l.fault(n.line, "%v", err)
 		return nil
 	}
 	if !known {
@@ -97,4 +94,15 @@ func (c *Config) RunsPrograms() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(c.Resources)), func(r Resource) bool {
 		return r.Type == "shell" || r.Type == "browser" || r.command != nil
 	})
+}
+
+// CheckResourceName says why a resource cannot have a name, if it cannot.
+func CheckResourceName(name string) error {
+	if !resourceName.MatchString(name) {
+		return fmt.Errorf(`%s cannot be a resource's name; use at most 40 letters (A to Z), digits, "-" and "_"`, quote(name))
+	}
+	if builtIn()[name] != nil {
+		return fmt.Errorf("%s is the name of a built-in resource; choose another", quote(name))
+	}
+	return nil
 }
