@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"deputy/core/audit"
 	"deputy/core/host"
@@ -119,7 +120,8 @@ func (a *app) auditExportCommand() *cobra.Command {
 		Example: "  deputy audit export > audit.jsonl\n  deputy audit export --format csv --since 2026-03-01 --until 2026-04-01 > march.csv",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			out := bufio.NewWriter(os.Stdout)
+			written := &weighed{Writer: os.Stdout}
+			out := bufio.NewWriter(written)
 			show := audit.JSONLines(out)
 			if format == "csv" {
 				show = audit.CSV(out)
@@ -130,6 +132,9 @@ func (a *app) auditExportCommand() *cobra.Command {
 				filter, err := flags.Filter(h.Setup().Timezone)
 				if err != nil {
 					return err
+				}
+				if !term.IsTerminal(int(os.Stdout.Fd())) { // There the rows show how far it has come.
+					defer advancing("Exporting", written.String)()
 				}
 				return errors.Join(audit.Export(cmd.Context(), h.Store, filter, show), out.Flush())
 			})
@@ -149,8 +154,9 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.attend(cmd.Context(), func(h *host.Host) error {
-				done := working("Verifying")
-				r, err := audit.Verify(cmd.Context(), h.Store, files...)
+				var checked share
+				done := advancing("Verifying", checked.String)
+				r, err := audit.Verify(cmd.Context(), h.Store, checked.reach, files...)
 				done()
 				if err != nil {
 					return err

@@ -70,15 +70,15 @@ func (a *app) withDeployment(ctx context.Context, work func(backup.Deployment) e
 		return err
 	}
 	defer func() { err = errors.Join(err, db.close()) }()
-	return work(backup.Deployment{Store: db.Store, Files: filepath.Join(a.dataDir, config.FilesFolder),
-		Tell: func(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }})
+	return work(backup.Deployment{Store: db.Store, Files: filepath.Join(a.dataDir, config.FilesFolder), Tell: remark})
 }
 
 func writeBackup(ctx context.Context, d backup.Deployment, path, keyFile string) error {
 	var dump storage.Dump
 	write := func(w io.Writer) (err error) {
-		defer working("Backing up")()
-		dump, err = d.Write(ctx, w)
+		out := &weighed{Writer: w}
+		defer advancing("Backing up", out.String)()
+		dump, err = d.Write(ctx, out)
 		return err
 	}
 	if keyFile == "" {
@@ -119,11 +119,15 @@ func writeOnce(path string, write func(io.Writer) error) error {
 }
 
 func (a *app) restoreBackup(ctx context.Context, path, keyFile string, replace bool) error {
-	b, err := backup.Open(path)
+	source, err := follow(path)
 	if err != nil {
 		return err
 	}
-	defer b.Close()
+	defer source.file.Close()
+	b, err := backup.Open(source.contents())
+	if err != nil {
+		return fmt.Errorf("%s is not a whole backup of Deputy: %w", path, err)
+	}
 	var set keys.Set
 	if keyFile != "" {
 		text, err := readSmallFile(keyFile)
@@ -135,7 +139,7 @@ func (a *app) restoreBackup(ctx context.Context, path, keyFile string, replace b
 		}
 	}
 	return a.withDeployment(ctx, func(d backup.Deployment) error {
-		done := working("Restoring")
+		done := advancing("Restoring", source.String)
 		err := d.Restore(ctx, b, set, replace)
 		if done(); errors.Is(err, backup.ErrOccupied) {
 			return fmt.Errorf("%w; --replace puts the backup in its place", err)

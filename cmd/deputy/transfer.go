@@ -86,8 +86,9 @@ func (a *app) exportBot(ctx context.Context, name, path string, secrets bool) (e
 		if err := file.Truncate(0); err != nil { // The transaction may be a repeat.
 			return transfer.Moved{}, err
 		}
-		defer working("Exporting")()
-		return transfer.Export(o, name, passphrase, io.NewOffsetWriter(file, 0))
+		out := &weighed{Writer: io.NewOffsetWriter(file, 0)}
+		defer advancing("Exporting", out.String)()
+		return transfer.Export(o, name, passphrase, out)
 	})
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
@@ -97,13 +98,14 @@ func (a *app) exportBot(ctx context.Context, name, path string, secrets bool) (e
 }
 
 func (a *app) importBot(ctx context.Context, path string, secrets, replace bool) (err error) {
-	source, err := os.Open(path)
+	source, err := follow(path)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	file, err := transfer.Open(source)
-	if err != nil {
+	defer source.file.Close()
+	done := advancing("Checking the file", source.String)
+	file, err := transfer.Open(source.contents())
+	if done(); err != nil {
 		return err
 	}
 	a.policyOnly = true
@@ -137,7 +139,8 @@ func (a *app) importBot(ctx context.Context, path string, secrets, replace bool)
 	}
 	h := host.New(db.Store, outline(c))
 	moved, err := storage.Get(ctx, db.Store, func(tx *storage.Tx) (transfer.Moved, error) {
-		defer working("Importing")()
+		source.done.Store(0) // It is read again.
+		defer advancing("Importing", source.String)()
 		// Declared in the same transaction, a new bot never serves without its revocations.
 		bot, err := tx.BotNamed(name)
 		if bot == nil && err == nil {

@@ -69,14 +69,15 @@ func (tr *trail) sql(statements string) {
 
 func (tr *trail) intact(rows, pruned int64) {
 	tr.t.Helper()
-	if r, err := Verify(tr.t.Context(), tr.Store); err != nil || r.Rows != rows || r.Pruned != pruned || r.Anchored != rows+pruned {
+	var done, whole int64
+	if r, err := Verify(tr.t.Context(), tr.Store, func(d, w int64) { done, whole = d, w }); err != nil || done != rows || whole != rows || r.Rows != rows || r.Pruned != pruned || r.Anchored != rows+pruned {
 		tr.t.Fatalf("got %+v, %v; want %d rows after %d", r, err, rows, pruned)
 	}
 }
 
 func (tr *trail) broken(seq int64, problem string, files ...string) {
 	tr.t.Helper()
-	_, err := Verify(tr.t.Context(), tr.Store, files...)
+	_, err := Verify(tr.t.Context(), tr.Store, nil, files...)
 	if b, ok := errors.AsType[*Breach](err); !ok || b.Seq != seq || !strings.Contains(b.Problem, problem) {
 		tr.t.Fatalf("got %v, want %q at position %d", err, problem, seq)
 	}

@@ -75,7 +75,7 @@ func prune(ctx context.Context, store *storage.Store, cutoff time.Time) error {
 		return err
 	}
 	var cuts []storage.Checkpoint
-	_, err = walk(ctx, store, nil, func(l *storage.Link) {
+	_, err = walk(ctx, store, nil, func(_ *verifier, l *storage.Link) {
 		if due = due && l.At.Before(cutoff); !due {
 			return
 		}

@@ -44,15 +44,20 @@ func (b *Breach) Error() string {
 
 // Verify seals what waits, and checks the chain against this machine's checkpoint file and
 // any further ones. If the chain is not intact, the error is a *Breach.
-func Verify(ctx context.Context, store *storage.Store, files ...string) (Report, error) {
+// It tells reached, which may be nil, how many of the rows it has come to.
+func Verify(ctx context.Context, store *storage.Store, reached func(done, rows int64), files ...string) (Report, error) {
 	if err := Seal(ctx, store); err != nil && !errors.Is(err, errForgedHead) {
 		return Report{}, err
 	}
-	return walk(ctx, store, files, func(*storage.Link) {})
+	return walk(ctx, store, files, func(v *verifier, l *storage.Link) {
+		if reached != nil {
+			reached(l.Seq-v.Pruned, v.head.Seq-v.Pruned)
+		}
+	})
 }
 
 // walk shows each row to passed as it goes. Only a nil error says that they were genuine.
-func walk(ctx context.Context, store *storage.Store, files []string, passed func(*storage.Link)) (Report, error) {
+func walk(ctx context.Context, store *storage.Store, files []string, passed func(*verifier, *storage.Link)) (Report, error) {
 	n, err := notaryOf(ctx, store)
 	if err != nil {
 		return Report{}, err
@@ -73,7 +78,7 @@ func walk(ctx context.Context, store *storage.Store, files []string, passed func
 		v.ahead, v.Unreadable = append(v.ahead, checkpoints...), v.Unreadable+unreadable
 	}
 	err = store.WalkChain(ctx, v.begin, func(l *storage.Link) error {
-		passed(l)
+		passed(v, l)
 		return v.visit(l)
 	})
 	if err == nil {

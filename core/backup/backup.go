@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"time"
 
 	"deputy/storage"
@@ -64,33 +63,25 @@ func (d Deployment) Write(ctx context.Context, w io.Writer) (dump storage.Dump, 
 // maxManifestBytes bounds the one part of a backup that is held in memory.
 const maxManifestBytes = 16 << 20
 
-// Backup is an open backup file.
+// Backup is a backup file, and its description.
 type Backup struct {
 	storage.Dump
-	archive *zip.ReadCloser
+	archive *zip.Reader
 }
 
-// Open reads a backup's description. The caller closes it.
-func Open(path string) (*Backup, error) {
-	archive, err := zip.OpenReader(path)
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+// Open reads a backup's description.
+func Open(file *io.SectionReader) (*Backup, error) {
+	archive, err := zip.NewReader(file, file.Size())
+	if err != nil {
 		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("%s is not a whole backup of Deputy: %w", path, err)
+	}
+	text, err := archive.Open(manifest)
+	if err != nil {
+		return nil, err
 	}
 	b := &Backup{archive: archive}
-	text, err := archive.Open(manifest)
-	if err == nil {
-		err = errors.Join(json.NewDecoder(io.LimitReader(text, maxManifestBytes)).Decode(&b.Dump), text.Close())
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s is not a whole backup of Deputy: %w", path, err), b.Close())
-	}
-	return b, nil
+	return b, errors.Join(json.NewDecoder(io.LimitReader(text, maxManifestBytes)).Decode(&b.Dump), text.Close())
 }
-
-// Close closes the file.
-func (b *Backup) Close() error { return b.archive.Close() }
 
 // ErrOccupied means that a restore would take the place of something, and was not asked to.
 var ErrOccupied = errors.New("nothing was restored")

@@ -57,5 +57,5 @@ func (v *Visit) VerifyAudit(ctx context.Context) (audit.Report, error) {
 	if _, err := Get(ctx, v, func(v View) (bool, error) { return true, v.AdminOnly() }); err != nil {
 		return audit.Report{}, err
 	}
-	return audit.Verify(ctx, v.Host.Store)
+	return audit.Verify(ctx, v.Host.Store, nil)
 }
