@@ -54,6 +54,7 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 		sentHere = `(SELECT channel_id FROM channel_aliases WHERE workspace_id = @workspace AND address = outbox.address)`
 	)
 	ours := atWorkspace.Replace(outboxOfWorkspace)
+	theirSummary := `conversation_id = ANY (@conversations) OR ` + atWorkspace.Replace(summaryOfWorkspace) + ` AND ` + naming("text", `split_part(conversation_id, '/', 2)::bigint`)
 	for _, step := range []struct {
 		count     *int64
 		statement string
@@ -77,8 +78,10 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 		{&gone.Calls, `DELETE FROM calls WHERE run_id = ANY (@runs)`},
 		{nil, `DELETE FROM tasks WHERE lane_id IN (SELECT lane_id FROM runs WHERE id = ANY (@runs) AND trigger = 'task')`},
 		{&gone.Blobs, `DELETE FROM blobs WHERE run_id = ANY (@runs)`},
-		{&gone.Summaries, `DELETE FROM summaries WHERE conversation_id = ANY (@conversations)
-			OR ` + atWorkspace.Replace(summaryOfWorkspace) + ` AND ` + naming("text", `split_part(conversation_id, '/', 2)::bigint`)},
+		{&gone.Summaries, `DELETE FROM summaries WHERE ` + theirSummary},
+		{nil, `DELETE FROM summary_versions WHERE ` + theirSummary},
+		{nil, `DELETE FROM requests WHERE run_id = ANY (@runs)`},
+		{nil, `DELETE FROM preambles WHERE workspace_id = @workspace AND ` + naming(`content::text`, "0")},
 		{&gone.Notes, `DELETE FROM memories WHERE workspace_id = @workspace AND (author_id = ANY (@people) OR ` + naming(`concat_ws(' ', text, topic, outside, CASE WHEN author_id = 0 THEN author_name END)`, "channel_id") + `
 			OR partition_id IN (SELECT id FROM memory_partitions WHERE kind = 'person' AND key = ANY (@people::bigint[]::text[]))
 			OR message_ids && ARRAY(SELECT message_id FROM runs WHERE id = ANY (@runs) UNION SELECT id FROM messages WHERE workspace_id = @workspace AND ` + theirs + `))`},

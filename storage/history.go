@@ -89,4 +89,6 @@ func (tx *Tx) SaveSummary(id ConversationID, s Summary) {
 		FROM (SELECT max(finished_at) - interval '1 microsecond' AS reset FROM runs WHERE conversation_id = $1 AND finished_at > $2 AND trigger = 'reset') r
 		ON CONFLICT (conversation_id) DO UPDATE SET through = excluded.through, text = excluded.text, outside = excluded.outside, local_only = excluded.local_only`,
 		id, s.Through, s.Text, s.Outside, s.LocalOnly)
+	tx.exec(`INSERT INTO summary_versions SELECT conversation_id, $2, through, text FROM summaries WHERE conversation_id = $1 AND text <> ''
+		ON CONFLICT (conversation_id, digest) DO UPDATE SET through = excluded.through`, id, SummaryDigest(Clean(s.Text)))
 }

@@ -58,6 +58,8 @@ func (tx *Tx) absorb(channel, twin ChannelID) {
 	} {
 		tx.exec(statement, channel, twin)
 	}
+	// No deletion of a message could find these any more.
+	tx.exec(`DELETE FROM summary_versions WHERE split_part(conversation_id, '/', 2) = $1::bigint::text`, twin)
 	tx.exec(`DELETE FROM channels WHERE id = $1`, twin)
 }
 

@@ -45,6 +45,7 @@ type Store struct {
 	*database
 	workspace WorkspaceID
 	directory atomic.Pointer[snapshot]
+	preambles storedPreambles
 }
 
 // database is what the views of all workspaces share.

@@ -20,7 +20,8 @@ func pages() []Page {
 		chatPage(),
 		{Path: "approvals", Title: "Approvals", Icon: "approvals", Routes: []Route{Get("approvals", approvals), Post("approvals/{card}", press)}},
 		{Path: "runs", Title: "Runs", Icon: "runs", Routes: []Route{
-			Get("runs", runs), Get("runs/{run}", timeline), Post("runs/{run}/cancel", cancelRun), Post("runs/{run}/retry", retryRun),
+			Get("runs", runs), Get("runs/{run}", timeline), Get("runs/{run}/requests/{request}", sentRequest),
+			Post("runs/{run}/cancel", cancelRun), Post("runs/{run}/retry", retryRun),
 		}},
 		{Path: "bots", Title: "Bots", Icon: "bots", Listed: view.MindsAny, Routes: []Route{
 			Get("bots", bots), Post("bots/{bot}/pause", pauseBot), Post("bots/{bot}/revoke", revokeBot),
@@ -75,6 +76,12 @@ func runs(r *Request) error {
 
 func timeline(r *Request) error {
 	return Read(r, "run", func(v view.View) (*view.Timeline, error) { return v.Timeline(Number[storage.RunID](r, "run")) })
+}
+
+func sentRequest(r *Request) error {
+	return Read(r, "request", func(v view.View) (*view.Sent, error) {
+		return v.Sent(Number[storage.RunID](r, "run"), int(Number[int64](r, "request")))
+	})
 }
 
 func cancelRun(r *Request) error {

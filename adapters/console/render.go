@@ -68,7 +68,7 @@ func (c *Console) template(name string) (*template.Template, error) {
 		return t.(*template.Template), nil
 	}
 	t, err := template.New("").Funcs(template.FuncMap{
-		"count": budget.Tokens, "clip": say.Clip, "reveal": reveal, "tone": tone,
+		"count": budget.Tokens, "clip": say.Clip, "reveal": reveal, "indent": indent, "tone": tone,
 		"grant": grant, "money": money, "span": span, "pieces": pieces, "list": func(s ...string) []string { return s },
 	}).ParseFS(files, "templates/layout.html", "templates/"+name+".html")
 	if err == nil {
@@ -166,6 +166,13 @@ func reveal(text string) string {
 		lines[i] = say.Reveal(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// indent lays JSON out in lines.
+func indent(data json.RawMessage) (string, error) {
+	var out bytes.Buffer
+	err := json.Indent(&out, data, "", "  ")
+	return out.String(), err
 }
 
 type piece struct {

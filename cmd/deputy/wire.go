@@ -132,7 +132,7 @@ func (w *wiring) router(c *config.Config) (*route.Router, error) {
 		// The same on every node and after a restart, so that placeholders and the cached prefix hold.
 		maskKey := sha256.Sum256([]byte("mask\x00" + m.APIKey + "\x00" + m.BaseURL))
 		models = append(models, &route.Model{
-			Model: adapter, Name: name, Local: m.Local, Vision: m.Vision, Mask: m.Mask, MaskKey: maskKey[:],
+			Model: adapter, Name: name, ID: m.Model, Local: m.Local, Vision: m.Vision, Mask: m.Mask, MaskKey: maskKey[:],
 			Window: m.ContextWindow, MaxOutput: m.MaxTokens, Fallback: m.Fallback, Concurrency: m.Concurrency, RequestsPerMinute: m.RequestsPerMinute,
 		})
 	}

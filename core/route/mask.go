@@ -29,9 +29,26 @@ func newMasker(key []byte) *masker {
 	return &masker{mac: hmac.New(sha256.New, key), values: map[string]string{}}
 }
 
-func (k *masker) complete(ctx context.Context, to model.Model, request model.Request) (model.Response, error) {
+// Masks reports whether personal data is hidden from the model.
+func (m *Model) Masks() bool { return m.Mask && !m.Local }
+
+// Masked returns a request with its personal data hidden as it is from the named model. If there is none, the placeholders have other letters.
+func (r *Router) Masked(name string, request model.Request) model.Request {
+	var key []byte
+	if m := r.Get(name); m != nil {
+		key = m.MaskKey
+	}
+	return newMasker(key).mask(request)
+}
+
+func (k *masker) mask(request model.Request) model.Request {
 	request.System = k.hide(request.System)
 	request.Messages = mapMessages(request.Messages, eachText(k.hide))
+	return request
+}
+
+func (k *masker) complete(ctx context.Context, to model.Model, request model.Request) (model.Response, error) {
+	request = k.mask(request)
 	if len(k.values) == 0 {
 		return to.Complete(ctx, request)
 	}

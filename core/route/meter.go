@@ -34,6 +34,11 @@ type Meter interface {
 	Spent(model.Usage)
 }
 
+// Witness is a Meter that is told of each request that went to a model, as it was before masking, and of how it ended.
+type Witness interface {
+	Sent(m *Model, request model.Request, at time.Time, used model.Usage, err error)
+}
+
 // Need is what a call may take, in tokens.
 type Need struct {
 	Model string
@@ -89,7 +94,7 @@ func (m *Model) metered(ctx context.Context, meter Meter, request model.Request)
 		request.OnText, shown = func(soFar string) { size = max(size, len(soFar)); show(soFar) }, func() int { return size }
 	}
 	observed := observe.Model(ctx, m.Name)
-	if m.Mask && !m.Local {
+	if m.Masks() {
 		response, err = newMasker(m.MaskKey).complete(ctx, m.Model, request)
 	} else {
 		response, err = m.Complete(ctx, request)
@@ -99,6 +104,9 @@ func (m *Model) metered(ctx context.Context, meter Meter, request model.Request)
 		used = model.Usage{Input: int64(Size(request) / bytesPerToken), Output: min(int64(shown()/bytesPerToken), request.MaxOutput)}
 	}
 	meter.Spent(used)
+	if witness, ok := meter.(Witness); ok {
+		witness.Sent(m, request, began, used, err)
+	}
 	observed.End(ctx, used, err)
 	return response, err
 }

@@ -27,6 +27,8 @@ const unseenImage = "[An image was sent here, but you cannot see it.]"
 type Model struct {
 	model.Model
 	Name string
+	// ID is what its provider calls it.
+	ID string
 	// Local models may be given local-only requests.
 	Local bool
 	// Vision models are given images. Others are told that there was one.
@@ -71,7 +73,7 @@ func (m *Model) prepare() {
 
 // show asks with the request's images if the model takes them, and otherwise without.
 func (m *Model) show(ctx context.Context, meter Meter, request model.Request) (model.Response, error) {
-	if !slices.ContainsFunc(request.Messages, hasImage) {
+	if !slices.ContainsFunc(request.Messages, HasImage) {
 		return m.ask(ctx, meter, request)
 	}
 	if m.Vision {
@@ -79,13 +81,18 @@ func (m *Model) show(ctx context.Context, meter Meter, request model.Request) (m
 			return response, err
 		}
 	}
+	return m.ask(ctx, meter, WithoutImages(request))
+}
+
+// WithoutImages returns a request as a model that takes no images gets it.
+func WithoutImages(request model.Request) model.Request {
 	request.Messages = mapMessages(request.Messages, func(part model.Part) model.Part {
 		if part.Image != nil {
 			return model.Part{Text: unseenImage}
 		}
 		return part
 	})
-	return m.ask(ctx, meter, request)
+	return request
 }
 
 // ask sends a request once it is paid for. Waiting for the budget takes up no turn.
@@ -167,7 +174,8 @@ func (m *Model) ready() bool {
 	return !time.Now().Before(m.restUntil)
 }
 
-func hasImage(message model.Message) bool {
+// HasImage reports whether a message holds one.
+func HasImage(message model.Message) bool {
 	return slices.ContainsFunc(message.Parts, func(part model.Part) bool { return part.Image != nil })
 }
 

@@ -217,12 +217,12 @@ func TestImages(t *testing.T) {
 		var seen []string
 		r := New([]*Model{{Vision: c.vision, Model: failing(func(request model.Request) model.Failure {
 			seen = append(seen, request.Messages[0].Parts[0].Text)
-			if hasImage(request.Messages[0]) {
+			if HasImage(request.Messages[0]) {
 				return c.onImage
 			}
 			return ""
 		})}})
-		if _, err := r.Complete(t.Context(), free{}, "", false, fixed(withImage)); err != nil || !slices.Equal(seen, c.want) || !hasImage(withImage.Messages[0]) {
+		if _, err := r.Complete(t.Context(), free{}, "", false, fixed(withImage)); err != nil || !slices.Equal(seen, c.want) || !HasImage(withImage.Messages[0]) {
 			t.Errorf("%+v: saw %q, %v", c, seen, err)
 		}
 	}

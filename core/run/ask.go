@@ -74,10 +74,11 @@ func (t *turn) ask(ctx context.Context) (model.Response, error) {
 }
 
 // complete makes a request of the run's model, at the run's expense. Stopping the run cuts it short.
-func (t *turn) complete(ctx context.Context, localOnly bool, build func(*route.Model, int) model.Request) (model.Response, error) {
+func (t *turn) complete(ctx context.Context, localOnly bool, build builder) (model.Response, error) {
 	stoppable, done := t.host.Interruptible(ctx, t.ID)
 	defer done()
-	reply, err := t.host.Setup().Models.Complete(stoppable, t.paying(), t.modelName(), localOnly, build)
+	r := &recorder{Meter: t.paying(), turn: t, build: build}
+	reply, err := t.host.Setup().Models.Complete(stoppable, r, t.modelName(), localOnly, r.request)
 	if stoppable.Err() != nil && ctx.Err() == nil {
 		return reply, storage.ErrEnded
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"deputy/core/model"
-	"deputy/core/route"
 	"deputy/core/say"
 	"deputy/core/tool"
 	"deputy/storage"
@@ -46,10 +45,10 @@ func (t *turn) check(ctx context.Context, rules, claim string) (found finding, r
 	for _, call := range calls {
 		origin.Inherit(call.Origin) // The run inherits from a turn's calls only when all have ended.
 	}
-	reply, err := t.complete(ctx, origin.LocalOnly, func(_ *route.Model, room int) model.Request {
+	reply, err := t.complete(ctx, origin.LocalOnly, func(room int) (model.Request, *storage.Layout) {
 		room = min(room, historyBytes) - len(checkRules+rules) - pastBytes/4
 		text := cutText(model.Part{Text: strings.Join(t.aim(), "\n")}, room/4) + "\nThe record:\n" + t.recount(calls, room/3) + "\n" + cutText(model.Part{Text: claim}, room/4)
-		return model.Request{System: checkRules + rules, Messages: []model.Message{model.Text(model.User, text)}}
+		return model.Request{System: checkRules + rules, Messages: []model.Message{model.Text(model.User, text)}}, nil
 	})
 	match := findingForm.FindStringSubmatch(textOf(reply.Message))
 	if match == nil {

@@ -120,38 +120,44 @@ func cut(message model.Message, limit int, pictures map[int64][]byte) model.Mess
 	return model.Message{Role: message.Role, Parts: rest}
 }
 
-// transcript returns the run's own turns within room bytes, as far as that can be done.
+// transcript returns the run's own turns within room bytes, as far as that can be done, and how it cut them.
 // Older results give way first, then all that is long, and last the oldest turns of calls, each with its results.
-func (t *turn) transcript(room int) []model.Message {
-	steps := t.Steps
-	for limit, older := textBytes, textBytes; ; {
-		messages := make([]model.Message, len(steps))
-		for i, step := range steps {
-			message, allowed := step.Message, limit
-			if step.Briefing != "" {
-				briefing := "<context>\n" + cutText(model.Part{Text: step.Briefing}, limit) + "\n</context>"
-				message = cut(message, limit, t.pictures)
-				message.Parts[0].Text = briefing + "\n" + message.Parts[0].Text
-				messages[i] = message
-				continue
-			}
-			if i < len(steps)-1 {
-				allowed = older
-			}
-			messages[i] = cut(message, allowed, t.pictures)
-		}
-		oldest := slices.IndexFunc(steps, func(s storage.Step) bool { return s.Message.Role == model.Tool })
+func (t *turn) transcript(room int) ([]model.Message, storage.Fit) {
+	for fit := (storage.Fit{Limit: textBytes, Older: textBytes}); ; {
+		messages := fitted(t.Steps, fit, t.pictures)
+		fit.Bytes = weigh(messages)
+		oldest := slices.IndexFunc(messages, func(m model.Message) bool { return m.Role == model.Tool })
 		switch {
 		case route.SizeOf(messages...) <= room:
-			return messages
-		case older > limit/8 && older > leastBytes:
-			older = max(older/4, leastBytes)
-		case limit > pastBytes/4:
-			limit = limit * 2 / 3
-		case oldest > 0 && oldest < len(steps)-1:
-			steps = slices.Concat(steps[:oldest-1], steps[oldest+1:])
+			return messages, fit
+		case fit.Older > fit.Limit/8 && fit.Older > leastBytes:
+			fit.Older = max(fit.Older/4, leastBytes)
+		case fit.Limit > pastBytes/4:
+			fit.Limit = fit.Limit * 2 / 3
+		case oldest > 0 && oldest < len(messages)-1:
+			fit.Dropped++
 		default:
-			return messages
+			return messages, fit
 		}
 	}
+}
+
+// fitted turns steps into messages.
+func fitted(steps []storage.Step, fit storage.Fit, pictures map[int64][]byte) []model.Message {
+	messages := make([]model.Message, 0, len(steps))
+	for i, step := range steps {
+		switch {
+		case step.Message.Role == model.Tool && fit.Dropped > 0 && len(messages) > 0:
+			messages, fit.Dropped = messages[:len(messages)-1], fit.Dropped-1
+		case step.Briefing != "":
+			message := cut(step.Message, fit.Limit, pictures)
+			message.Parts[0].Text = "<context>\n" + cutText(model.Part{Text: step.Briefing}, fit.Limit) + "\n</context>\n" + message.Parts[0].Text
+			messages = append(messages, message)
+		case i < len(steps)-1:
+			messages = append(messages, cut(step.Message, fit.Older, pictures))
+		default:
+			messages = append(messages, cut(step.Message, fit.Limit, pictures))
+		}
+	}
+	return messages
 }

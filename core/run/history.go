@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -34,31 +35,43 @@ func (t *turn) sinceReset() {
 	}
 }
 
-// history returns the summary and the newest exchanges that fit in room bytes, oldest first.
+// history returns the summary and the newest exchanges that fit in room bytes, oldest first, and how it told them.
 // It notes whether they have grown enough to be summarised.
-func (t *turn) history(room int) []model.Message {
+func (t *turn) history(room int) (_ []model.Message, layout storage.Layout) {
 	var kept [][]model.Message
 	var summary []model.Message
 	if t.Summary.Text != "" && room > pastBytes/4 {
-		summary = []model.Message{
-			model.Text(model.User, quoted("A summary of this conversation so far:", cutText(model.Part{Text: t.Summary.Text}, room/3))),
-			model.Text(model.Assistant, "Noted."),
-		}
+		layout.Summary, layout.SummaryLimit = storage.SummaryDigest(t.Summary.Text), room/3
+		summary = summed(t.Summary.Text, layout.SummaryLimit)
 	}
 	left := room - route.SizeOf(summary...)
-	for _, exchange := range t.History {
-		messages := retell(exchange, t.mayCall, t.pictures)
+	for i, exchange := range t.History {
+		told := retelling(exchange, t.mayCall)
+		messages := retell(exchange, told, t.pictures)
 		if route.SizeOf(messages...) > left {
-			messages = gist(exchange, max(left/3, pastBytes/4))
+			told = storage.Retelling{Run: exchange.RunID, Gist: max(left/3, pastBytes/4)}
+			messages = retell(exchange, told, nil)
 		}
 		if left -= route.SizeOf(messages...); left < 0 {
+			layout.LeftOut = len(t.History) - i
 			break
 		}
-		kept = append(kept, messages)
+		if told.Bytes = weigh(messages); messages != nil {
+			kept, layout.History = append(kept, messages), append(layout.History, told)
+		}
 	}
 	t.overgrown = t.overgrown || len(t.History) >= summariseRuns || len(t.History) > 1 && left < (room-route.SizeOf(summary...))/2
 	slices.Reverse(kept)
-	return append(summary, slices.Concat(kept...)...)
+	slices.Reverse(layout.History)
+	return append(summary, slices.Concat(kept...)...), layout
+}
+
+// summed tells a summary within limit bytes.
+func summed(text string, limit int) []model.Message {
+	return []model.Message{
+		model.Text(model.User, quoted("A summary of this conversation so far:", cutText(model.Part{Text: text}, limit))),
+		model.Text(model.Assistant, "Noted."),
+	}
 }
 
 // gist is what was asked and what was answered: all that the conversation saw of an exchange.
@@ -79,21 +92,32 @@ func gist(exchange storage.Exchange, limit int) []model.Message {
 	return []model.Message{cut(all[0], limit, nil), model.Text(model.Assistant, answer)}
 }
 
-// retell is the gist with the calls in between. It keeps a turn of calls only together
+// retelling chooses an exchange's turns of calls. It keeps one only together
 // with its results, and only if the run that is listening may call all of its tools.
-func retell(exchange storage.Exchange, mayCall func(wire string) bool, pictures map[int64][]byte) []model.Message {
-	ends, all := gist(exchange, 4*pastBytes), exchange.Messages
-	if ends == nil {
-		return nil
+func retelling(exchange storage.Exchange, mayCall func(wire string) bool) storage.Retelling {
+	told, all := storage.Retelling{Run: exchange.RunID}, exchange.Messages
+	for i := 1; i < len(all); i++ {
+		if all[i].Role == model.Tool && !slices.ContainsFunc(all[i-1].Parts, func(p model.Part) bool { return !retold(p, mayCall) }) &&
+			!slices.ContainsFunc(all[i].Parts, func(p model.Part) bool { return fromUngranted(p, mayCall) }) {
+			told.Results = append(told.Results, i)
+		}
+	}
+	return told
+}
+
+// retell is the gist with the chosen calls in between.
+func retell(exchange storage.Exchange, told storage.Retelling, pictures map[int64][]byte) []model.Message {
+	ends, all := gist(exchange, cmp.Or(told.Gist, 4*pastBytes)), exchange.Messages
+	if ends == nil || told.Gist != 0 {
+		return ends
 	}
 	if len(pictures) > 0 {
 		ends[0] = cut(all[0], 4*pastBytes, pictures)
 	}
 	messages := ends[:1:1]
-	for i, message := range all[1:] {
-		if message.Role == model.Tool && !slices.ContainsFunc(all[i].Parts, func(p model.Part) bool { return !retold(p, mayCall) }) &&
-			!slices.ContainsFunc(message.Parts, func(p model.Part) bool { return fromUngranted(p, mayCall) }) {
-			messages = append(messages, all[i], cut(message, pastBytes, nil))
+	for _, i := range told.Results {
+		if i < len(all) { // A replay may find fewer steps than were told.
+			messages = append(messages, all[i-1], cut(all[i], pastBytes, nil))
 		}
 	}
 	return append(messages, ends[1])

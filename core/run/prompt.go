@@ -9,6 +9,7 @@ import (
 	"deputy/core/model"
 	"deputy/core/route"
 	"deputy/core/skill"
+	"deputy/storage"
 )
 
 const rules = `You are %s, a bot in a chat. Answer briefly, in Markdown, in the language you are addressed in.
@@ -19,7 +20,7 @@ const groupRules = "\nThis is a group. Each message starts with who wrote it, an
 
 // request is all that the model is told, within room bytes if that can be done. What changes
 // from message to message comes last, so that a provider can cache the rest.
-func (t *turn) request(_ *route.Model, room int) model.Request {
+func (t *turn) request(room int) (model.Request, *storage.Layout) {
 	bot := t.authority.Seat.Bot
 	key := sha256.Sum256([]byte(t.ConversationID))
 	r := model.Request{System: fmt.Sprintf(rules, bot.Name), Tools: t.offer(), CacheKey: hex.EncodeToString(key[:8]), OnText: t.progress.Text}
@@ -39,10 +40,10 @@ func (t *turn) request(_ *route.Model, room int) model.Request {
 	if len(t.History) > 0 {
 		share = min(room/4, historyBytes)
 	}
-	own := t.transcript(room - share)
-	r.Messages = t.history(min(room-route.SizeOf(own...), historyBytes))
-	r.Stable, r.Messages = len(r.Messages), append(r.Messages, own...)
-	return r
+	own, fit := t.transcript(room - share)
+	past, layout := t.history(min(room-route.SizeOf(own...), historyBytes))
+	r.Stable, r.Messages, layout.Own = len(past), append(past, own...), fit
+	return r, &layout
 }
 
 func textOf(message model.Message) string {

@@ -79,7 +79,7 @@ func foldable(all []storage.Exchange, answering *route.Model) []storage.Exchange
 	}
 	end, room := len(all)-1, min(answering.Room()/2, historyBytes)/4
 	for ; end > max(len(all)-keptRuns, 0); end-- {
-		if room -= route.SizeOf(retell(all[end], func(string) bool { return true }, nil)...); room < 0 {
+		if room -= route.SizeOf(retell(all[end], retelling(all[end], func(string) bool { return true }), nil)...); room < 0 {
 			break
 		}
 	}

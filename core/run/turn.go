@@ -36,6 +36,8 @@ type turn struct {
 	kin    []*storage.Call
 	// saved counts the steps that are committed.
 	saved int
+	// sent holds the requests that are not yet committed.
+	sent []storage.Sending
 	// authority and tools are as of the last look. The gate looks for itself.
 	authority *gate.Authority
 	tools     []*tool.Tool
@@ -201,10 +203,12 @@ func (t *turn) commitAfter(ctx context.Context, lock func(*storage.Tx, *storage.
 		tx.CheckRun(&t.Run)
 		t.meter.Settle(tx)
 		tx.AddSteps(t.ID, t.saved, t.Steps[t.saved:])
-		return write(tx)
+		err := write(tx)
+		tx.AddRequests(t.ID, t.sent)
+		return err
 	})
-	if err == nil && t.saved < len(t.Steps) {
-		t.saved = len(t.Steps)
+	if err == nil {
+		t.saved, t.sent = max(t.saved, len(t.Steps)), nil
 	}
 	return err
 }

@@ -96,6 +96,8 @@ type Turn struct {
 	Briefing string
 	Parts    []model.Part
 	Calls    []Call
+	// Requests are those that were made once this turn was the last.
+	Requests []Request
 	// Closing marks words that the gateway recorded as a delegate's last, and Unanswered a turn that may never have been sent.
 	Closing, Unanswered bool
 }
@@ -144,6 +146,14 @@ func (v View) timeline(node *trace.Run, withheld bool) (*Timeline, error) {
 			parts := slices.DeleteFunc(step.Message.Parts, func(p model.Part) bool { return p.Call != nil })
 			t.Turns = append(t.Turns, Turn{Role: role, Briefing: step.Briefing, Parts: parts,
 				Closing: last && role == model.Assistant && t.Trigger == storage.ByDelegation && t.FinishedAt != nil, Unanswered: last && role != model.Assistant})
+		}
+		requests, err := v.requests(&t.Run.Run)
+		if err != nil {
+			return nil, err
+		}
+		for _, request := range requests {
+			turn := &t.Turns[min(request.Step, len(t.Turns)-1)]
+			turn.Requests = append(turn.Requests, request)
 		}
 	}
 	for _, traced := range node.Calls {

@@ -145,7 +145,7 @@ func walkConsole(t *testing.T, f *firm) {
 	shelf, note := f.note("db-7")
 	card := f.one(`SELECT id FROM cards WHERE state = 'open' AND view::text LIKE '%4190%'`)
 	values := map[string]string{
-		"$": "", "name": "frame.css", "card": card, "run": f.runAbout("duplicate of"), "channel": f.channelID(f.incidents), "shelf": shelf, "note": note,
+		"$": "", "request": "1", "name": "frame.css", "card": card, "run": f.runAbout("duplicate of"), "channel": f.channelID(f.incidents), "shelf": shelf, "note": note,
 		"bot": f.one(`SELECT id FROM bots WHERE name = 'ops'`), "standing": f.one(`SELECT id FROM standing_approvals`),
 		"lesson": f.one(`SELECT id FROM feedback`), "timer": f.one(`SELECT id FROM timers WHERE name = 'handover'`),
 	}
