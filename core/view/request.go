@@ -125,7 +125,7 @@ func (v View) Sent(id storage.RunID, number int) (*Sent, error) {
 	if s.History, err = v.sentHistory(replay); err != nil {
 		return nil, err
 	}
-	steps, err := v.Tx.Steps(id)
+	steps, err := run.StepsToShow(v.Tx, id)
 	s.Own = new(passage(replay.Own(steps)))
 	return s, err
 }

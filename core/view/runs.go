@@ -7,6 +7,7 @@ import (
 
 	"deputy/core/model"
 	"deputy/core/ops"
+	"deputy/core/run"
 	"deputy/core/trace"
 	"deputy/storage"
 )
@@ -137,7 +138,7 @@ func (v View) timeline(node *trace.Run, withheld bool) (*Timeline, error) {
 		t.Withheld, t.Text = true, ""
 	}
 	if !t.Withheld {
-		steps, err := v.Tx.Steps(node.ID)
+		steps, err := run.StepsToShow(v.Tx, node.ID)
 		if err != nil {
 			return nil, err
 		}

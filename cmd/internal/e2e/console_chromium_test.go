@@ -102,7 +102,7 @@ func TestConsoleInChromium(t *testing.T) {
 		"overview": "", "approvals": "approvals", "runs": "runs", "run": "runs/" + f.runAbout("checkout slow"), "bots": "bots", "permissions": "permissions",
 		"grants": "permissions/" + f.channelID(f.incidents) + "?tool=tickets.post&arguments=path%3D/issues/7", "memory": "memory?in=" + shelf,
 		"note": "memory/" + shelf + "/" + note, "schedules": "schedules", "audit": "audit", "signin": "signin",
-		"request": "runs/" + f.runAbout("duplicate of") + "/requests/1",
+		"request": "runs/" + f.runAbout("checkout slow") + "/requests/3",
 	} {
 		if look(name, path, 390, 800, "dark"); folder != "" {
 			look(name, path, 1280, 900, "light")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"deputy/adapters/chattest"
 	"deputy/adapters/models/openai/openaitest"
@@ -164,7 +165,7 @@ func TestConsoleShowsWhatTheModelWasSent(t *testing.T) {
 	admin.get(lastRun+"1").showsRequest(t, r.requestsAbout("lastly")[0]).holds(t, "erasedcanary", "newer", "Be lavish")
 	r.cli("person", "erase", "evelyn", "--yes")
 	gone("erasedcanary")
-	admin.get(lastRun+"1").lacks(t, "canary", "evelyn")
+	admin.get(lastRun+"1").holds(t, "Nothing here").lacks(t, "canary", "evelyn")
 }
 
 // The router adds its own changes: it masks, and asks again with less when the model refuses.
@@ -191,4 +192,38 @@ func TestConsoleShowsRequestsAsTheyWereFittedAndMasked(t *testing.T) {
 		all += admin.get(fmt.Sprint(path, i+1)).showsRequest(t, q).text
 	}
 	webPage{text: all}.holds(t, "masked-email-", "overflow", "Turns of calls left out to fit", "only its question and answer fitted").lacks(t, "ana@example.com")
+}
+
+func TestConsoleShowsChecksPicturesAndForgottenNotesUntilTheyExpire(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t, chat.Telegram, "members: everyone")
+	node := w.start()
+	w.hears(w.commission(w.ben, w.group, "release", `{"do":"Draft it"}`, inOneTurn(ticking(1))), "release achieved")
+	admin := w.consoleTab()
+	check := w.queryText(`SELECT concat('runs/', run_id, '/requests/', (SELECT count(*) FROM requests WHERE run_id = r.run_id AND id <= r.id)) FROM requests r WHERE is_check`)[0]
+	admin.get(check).holds(t, "You check the work of a bot", "That text is not recorded")
+
+	w.ask(w.ana, w.dm, "/remember my cat is Tom", "Noted")
+	w.Say(chattest.Speech{From: w.ana, Place: w.dm, Text: "whose cat", Files: []chat.File{{Name: "cat.png", Data: picture(t, 40, 30)}}})
+	w.hears(w.dm, "ended")
+	path := w.requestsPath("whose cat")
+	node.end(syscall.SIGTERM)
+	w.rewrite("model: scripted", "model: scripted, vision: false")
+	w.start()
+	w.ask(w.ana, w.dm, "blindly", "blindly ended")
+	admin = w.consoleTab()
+	admin.get(path+"1").holds(t, "my cat is Tom", "A picture (image/png)").lacks(t, "cannot see it")
+	admin.get(w.requestsPath("blindly")+"1").holds(t, "but you cannot see it").lacks(t, "A picture", "has changed since")
+	w.ask(w.ana, w.dm, "/forget Tom", "Forgotten")
+	for _, page := range []string{path + "1", strings.TrimSuffix(path, "/requests/")} {
+		admin.get(page).holds(t, "has since been forgotten").lacks(t, "Tom")
+	}
+
+	w.queryText(`INSERT INTO summary_versions SELECT conversation_id, '', now(), 'old' FROM runs LIMIT 1 RETURNING text`)
+	if err := w.store().ExpireRuns(t.Context(), time.Now().Add(2*time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	if left := w.queryText(`SELECT model FROM requests UNION ALL SELECT content::text FROM preambles UNION ALL SELECT text FROM summary_versions`); len(left) > 0 {
+		t.Errorf("retention left %q", left)
+	}
 }

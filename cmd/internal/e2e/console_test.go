@@ -208,9 +208,10 @@ func walkConsole(t *testing.T, f *firm) {
 		t.Errorf("the walk changed\n%s\nto\n%s", before, after)
 	}
 	// The same requests do show the admin what the others lacked.
-	webPage{text: shown}.holds(t, slices.DeleteFunc(foreign, func(s string) bool { return s == "dentist" })...).
+	webPage{text: shown}.holds(t, slices.DeleteFunc(slices.Clone(foreign), func(s string) bool { return s == "dentist" })...).
 		holds(t, "&lt;img src=x").lacks(t, "<img src=x", "<script>", " style=", "<style")
 	member.get("").holds(t, "support", "still open")
+	member.get("runs/"+f.runAbout("still open")+"/requests/2").holds(t, "still open", "tickets_get").lacks(t, foreign...).lacks(t, "a bot in a chat", "HTTP GET")
 	member.get("approvals").holds(t, "/issues/977", "Someone else decides")
 	member.post("signout").holds(t, "signed out")
 	member.get("runs").lacks(t, "Sign out")
@@ -219,7 +220,8 @@ func walkConsole(t *testing.T, f *firm) {
 func consoleKeepsDMs(t *testing.T, f *firm) {
 	admin, ben := f.signIn(), f.signIn("--as", "ben")
 	shelf, note := f.note("dentist")
-	for _, path := range []string{"runs/" + f.runAbout("note to my dentist"), "runs", "memory?episodes=1&in=" + shelf, "memory/" + shelf + "/" + note} {
+	dentist := "runs/" + f.runAbout("note to my dentist")
+	for _, path := range []string{dentist, dentist + "/requests/1", "runs", "memory?episodes=1&in=" + shelf, "memory/" + shelf + "/" + note} {
 		ben.get(path).holds(t, "dentist")
 		admin.get(path).lacks(t, "dentist", "Okafor")
 	}
