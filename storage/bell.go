@@ -15,7 +15,7 @@ const bellChannel = "deputy_rooms"
 // BellLife is how long a Bell listens after it was last asked to.
 const BellLife = 40 * time.Second
 
-// Bell tells this node when any node changes a person's rooms. It holds a connection
+// Bell tells this node when any node changes a room. It holds a connection
 // only while someone is waiting, and is safe for concurrent use.
 type Bell struct {
 	store *Store
@@ -29,8 +29,16 @@ type Bell struct {
 // Bell returns a new bell, which has yet to connect.
 func (s *Store) Bell() *Bell { return &Bell{store: s} }
 
+// chime is what a change to the room is announced as. A person's rooms have one in common, which those not yet made have too.
+func (r Room) chime() string {
+	if r.Shared() {
+		return "#" + strconv.FormatInt(int64(r.Channel), 10)
+	}
+	return strconv.FormatInt(int64(r.Person), 10)
+}
+
 // Next returns a channel that is closed at the next change, or as soon as the bell could miss one.
-func (b *Bell) Next(ctx context.Context, person PersonID) (<-chan struct{}, error) {
+func (b *Bell) Next(ctx context.Context, room Room) (<-chan struct{}, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.waiting == nil {
@@ -44,7 +52,7 @@ func (b *Bell) Next(ctx context.Context, person PersonID) (<-chan struct{}, erro
 		b.waiting = map[string]chan struct{}{}
 		go b.listen(conn)
 	}
-	key := strconv.FormatInt(int64(person), 10)
+	key := room.chime()
 	if b.until = time.Now().Add(BellLife); b.waiting[key] == nil {
 		b.waiting[key] = make(chan struct{})
 	}

@@ -215,6 +215,9 @@ func (tx *Tx) keepChannel(c *Channel) {
 // Seat returns how a channel is served, or nil if it is not. The channel need not have a row.
 func (tx *Tx) Seat(c *Channel) (*Seat, error) {
 	seat, settings := &Seat{Channel: c}, c.Declared
+	if settings == nil && c.Address.SharedRoom() { // Only the config says who is in one.
+		return nil, nil
+	}
 	if room, err := tx.roomIn(c); err != nil {
 		return nil, err
 	} else if room != nil && settings == nil {

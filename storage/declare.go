@@ -144,6 +144,7 @@ func (tx *Tx) declareChannels(d Declaration, people map[string]PersonID, bots ma
 			layers[subject] = c.Grants
 			return err
 		})
+		tx.declareRoom(address)
 	}
 	return tx.Flush()
 }

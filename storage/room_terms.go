@@ -8,7 +8,7 @@ import (
 	"deputy/policy"
 )
 
-// Nobody enables a room. It is served for as long as its person has a reason to talk to its bot.
+// Nobody enables a private room. It is served for as long as its person has a reason to talk to its bot.
 
 // RoomTerms say how a person's room with a bot is served.
 type RoomTerms struct {
@@ -79,9 +79,9 @@ func (c *Channel) onWeb() bool {
 
 type roomIn ChannelID
 
-// roomIn returns the room of a channel, without its changing fields, or nil.
+// roomIn returns the private room of a channel, without its changing fields, or nil.
 func (tx *Tx) roomIn(c *Channel) (*Room, error) {
-	if !c.onWeb() {
+	if !c.onWeb() || c.Address.SharedRoom() {
 		return nil, nil
 	}
 	return cached(tx, roomIn(c.ID), func() (*Room, error) {

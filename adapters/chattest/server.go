@@ -46,6 +46,9 @@ type Server interface {
 	Close()
 }
 
+// PeopleOnly is a Server on whose platform no other bot, webhook or integration can post.
+type PeopleOnly interface{ PeopleOnly() }
+
 // Speech is what a person types.
 type Speech struct {
 	From  chat.User

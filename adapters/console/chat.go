@@ -3,12 +3,10 @@ package console
 import (
 	"cmp"
 	"crypto/rand"
-	"html/template"
 	"math"
 	"mime"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"deputy/adapters/console/webchat"
@@ -29,67 +27,28 @@ const (
 var pictures = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 func chatPage() Page {
-	say := Post("chat/say", acting(chatSay))
-	say.Upload = maxUpload
+	say, edit := Post("chat/say", acting(chatSay)), Post("chat/edit", acting(chatEdit))
+	say.Upload, edit.Upload = maxUpload, maxUpload
 	return Page{Path: "chat", Title: "Chat", Icon: "chat", Script: "chat.js", Routes: []Route{
-		Get("chat", showChat), Get("chat/news", chatNews), say, Post("chat/unsay", acting(chatUnsay)), Post("chat/press", acting(chatPress)),
+		Get("chat", showChat), Get("chat/news", chatNews), say, edit,
+		Post("chat/forward", acting(chatForward)), Post("chat/unsay", acting(chatUnsay)), Post("chat/press", acting(chatPress)),
 	}}
 }
 
-// talk is a stretch of a person's chat with one bot.
-type talk struct {
-	ops.Partner
-	Partners []ops.Partner
-	Lines    []storage.Line
-	// Key is for the next message that the form sends.
-	Key      string
-	Operator bool
-}
-
-// Full says that there may be more than Lines.
-func (t talk) Full() bool { return len(t.Lines) == linesShown }
-
-// shownLine is the dot of the template "line".
-type shownLine struct {
-	storage.Line
-	Bot string
-}
-
-// Shown returns the lines for drawing.
-func (t talk) Shown() (lines []shownLine) {
-	for _, line := range t.Lines {
-		lines = append(lines, shownLine{line, t.Bot.Name})
-	}
-	return lines
-}
-
-// Markup is what the adapter's Render wrote, which is the only source of a line's HTML.
-func (l shownLine) Markup() template.HTML { return template.HTML(l.HTML) }
-
-// Pictures says whether a file is shown in place.
-func (shownLine) Pictures(file chat.Attachment) bool {
-	return slices.Contains(pictures, file.MediaType)
-}
-
-// Size words a file's.
-func (shownLine) Size(file chat.Attachment) string {
-	return strconv.FormatInt((file.Size+1023)>>10, 10) + " KB"
-}
-
-// readTalk reads the chat with the bot that the request names, or with the first. The room is read before its lines,
-// so that no change falls between its revision and them.
-func readTalk(r *Request, lines func(*storage.Tx, storage.Room) ([]storage.Line, error)) (talk, error) {
+// readTalk finds the chat and the thread that the request names, or the first chat, and has read fill in the rest.
+// The room is read before its lines, so that no change falls between its revision and them.
+func readTalk(r *Request, read func(view.View, *talk) error) (talk, error) {
 	return view.Get(r.Context(), r.Visit, func(v view.View) (t talk, err error) {
 		if t.Partners, err = v.Partners(); err != nil {
 			return t, err
 		}
-		name := r.Field("bot")
-		i := slices.IndexFunc(t.Partners, func(p ops.Partner) bool { return name == "" || p.Bot.Name == name })
+		name := r.Field("with")
+		i := slices.IndexFunc(t.Partners, func(p ops.Partner) bool { return name == "" || p.Name == name })
 		if t.Operator = v.Actor == ops.Operator; i < 0 && name != "" {
 			return t, ops.ErrUnseen
 		} else if i >= 0 {
-			t.Partner = t.Partners[i]
-			t.Lines, err = lines(v.Tx, t.Room)
+			t.Partner, t.Thread, t.reader = t.Partners[i], r.Field("thread"), v.Actor.ID
+			err = read(v, &t)
 		}
 		return t, err
 	})
@@ -99,8 +58,25 @@ func showChat(r *Request) error {
 	if r.Form.Has("file") {
 		return chatFile(r)
 	}
-	t, err := readTalk(r, func(tx *storage.Tx, room storage.Room) ([]storage.Line, error) {
-		return tx.LinesBefore(room, cmp.Or(Number[int64](r, "before"), math.MaxInt64), linesShown)
+	t, err := readTalk(r, func(v view.View, t *talk) (err error) {
+		if t.Members, err = v.Members(t.Partner); err != nil {
+			return err
+		}
+		if t.Thread != "" {
+			opening, err := webchat.Opening(v.Tx, t.Room, t.Thread)
+			if t.Opening = t.show(opening); err != nil {
+				return err
+			}
+		}
+		if key := r.Field("line"); key != "" {
+			line, err := v.Tx.Line(t.Room, key)
+			if err != nil {
+				return err
+			}
+			t.begin(r.Field("do"), line)
+		}
+		t.Lines, err = v.Tx.LinesBefore(t.Room, t.Thread, cmp.Or(Number[int64](r, "before"), math.MaxInt64), linesShown)
+		return err
 	})
 	if t.Key = rand.Text(); err == nil {
 		r.Show("chat", t)
@@ -113,29 +89,16 @@ func showChat(r *Request) error {
 func chatNews(r *Request) error {
 	since := Number[int64](r, "since")
 	read := func() (talk, error) {
-		return readTalk(r, func(tx *storage.Tx, room storage.Room) ([]storage.Line, error) {
-			return tx.LinesSince(room, since, linesShown)
+		return readTalk(r, func(v view.View, t *talk) (err error) {
+			if t.Room.Revision != since {
+				t.Lines, err = v.Tx.LinesSince(t.Room, t.Thread, since, linesShown)
+			}
+			return err
 		})
 	}
-	var changed <-chan struct{}
-	if r.Form.Has("wait") {
-		web, err := r.web()
-		if err == nil {
-			changed, err = web.Next(r.Context(), r.Visit.Person.ID)
-		}
-		if err != nil {
-			return err
-		}
-	}
 	t, err := read()
-	if err == nil && changed != nil && t.Room.Revision == since {
-		select {
-		case <-changed:
-		case <-time.After(longestWait):
-		case <-r.console.leaving:
-		case <-r.Context().Done():
-		}
-		t, err = read()
+	if err == nil && r.Form.Has("wait") && t.Room.Revision == since {
+		t, err = r.awaitTalk(t.Room, read)
 	}
 	if err != nil {
 		return err
@@ -148,10 +111,32 @@ func chatNews(r *Request) error {
 	return page.ExecuteTemplate(r.Writer, "lines", screen{Data: t, CSRF: r.token, zone: r.Visit.Host.Setup().Zone(r.Visit.Person)})
 }
 
+// awaitTalk reads a room's talk once the room has changed, or the wait is over.
+func (r *Request) awaitTalk(room storage.Room, read func() (talk, error)) (talk, error) {
+	web, err := r.web()
+	if err != nil {
+		return talk{}, err
+	}
+	changed, err := web.Next(r.Context(), room)
+	if err != nil {
+		return talk{}, err
+	}
+	if t, err := read(); err != nil || t.Room.Revision != room.Revision { // It changed before the bell was listening.
+		return t, err
+	}
+	select {
+	case <-changed:
+	case <-time.After(longestWait):
+	case <-r.console.leaving:
+	case <-r.Context().Done():
+	}
+	return read()
+}
+
 // chatFile serves a file as a download, under a type that no browser runs.
 func chatFile(r *Request) error {
 	file, err := view.Get(r.Context(), r.Visit, func(v view.View) (chat.File, error) {
-		partner, err := v.Partner(r.Field("bot"))
+		partner, err := v.Partner(r.Field("with"))
 		if err != nil {
 			return chat.File{}, err
 		}

@@ -1,11 +1,11 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -24,6 +24,8 @@ const (
 	maxUpload   = 20 << 20
 	maxFiles    = 10
 	uploadLimit = 5 * time.Minute
+	// maxLineKey is longer than the key of any line.
+	maxLineKey = 100
 )
 
 // acting serves a form of the chat. The page's script gets the action's note, or its refusal, as text; a plain form gets it on the next page.
@@ -42,7 +44,7 @@ func acting(act func(*Request, *webchat.Adapter) (note string, err error)) func(
 			return err
 		}
 		if r.Header.Get(csrfHeader) == "" {
-			r.redirect(Root+"chat?bot="+url.QueryEscape(r.Field("bot")), flash{Text: note, Bad: true})
+			r.redirect(chatAddress(r.Field("with"), r.Field("thread")), flash{Text: note, Bad: true})
 			return nil
 		}
 		r.Writer.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -52,34 +54,96 @@ func acting(act func(*Request, *webchat.Adapter) (note string, err error)) func(
 	}
 }
 
-// visitor puts whoever is signed in into their room with the bot that the form names.
+// visitor puts whoever is signed in into the chat of theirs that the form names.
 func (r *Request) visitor() (webchat.Visitor, error) {
-	return view.Get(r.Context(), r.Visit, func(v view.View) (webchat.Visitor, error) {
-		room, err := v.EnterRoom(r.Field("bot"))
+	return view.Get(r.Context(), r.Visit, func(v view.View) (visitor webchat.Visitor, err error) {
+		partner, err := v.Partner(r.Field("with"))
+		if err != nil {
+			return visitor, err
+		}
 		locale, _, _ := strings.Cut(r.Header.Get("Accept-Language"), ",")
-		return webchat.Visitor{Person: v.Actor, Room: room, Locale: locale}, err
+		visitor = webchat.Visitor{Person: v.Actor, Locale: locale, Bot: partner.Bot.Name}
+		if visitor.Members, err = v.Members(partner); err == nil {
+			visitor.Room, err = v.EnterRoom(partner)
+		}
+		return visitor, err
 	})
 }
 
-func chatSay(r *Request, web *webchat.Adapter) (string, error) {
+// messageKey returns the browser's name for a new message.
+func (r *Request) messageKey() (string, error) {
+	if keyed, _ := regexp.MatchString(`^[A-Za-z0-9]{16,64}$`, r.Field("key")); !keyed {
+		return "", ops.ErrUnseen
+	}
+	return r.Field("key"), nil
+}
+
+// written returns the text and the files of a form.
+func (r *Request) written() (string, []webchat.Upload, error) {
 	files, err := r.uploads()
+	text := strings.ReplaceAll(r.Field("text"), "\r\n", "\n")
+	if err == nil && len(text) > admit.MaxMessageBytes {
+		err = refuse("A message can be up to %d KB. Attach longer text as a file.", admit.MaxMessageBytes>>10)
+	}
+	return text, files, err
+}
+
+func chatSay(r *Request, web *webchat.Adapter) (string, error) {
+	text, files, err := r.written()
 	if err != nil {
 		return "", err
 	}
-	key, text := r.Field("key"), strings.ReplaceAll(storage.Clean(r.Field("text")), "\r\n", "\n")
-	if keyed, _ := regexp.MatchString(`^[A-Za-z0-9]{16,64}$`, key); !keyed {
+	key, err := r.messageKey()
+	if err != nil {
+		return "", err
+	} else if len(r.Field("reply")) > maxLineKey {
 		return "", ops.ErrUnseen
-	}
-	if text == "" && len(files) == 0 {
+	} else if text == "" && len(files) == 0 {
 		return "", refuse("Write something, or attach a file.")
-	} else if len(text) > admit.MaxMessageBytes {
-		return "", refuse("A message can be up to %d KB. Attach longer text as a file.", admit.MaxMessageBytes>>10)
 	}
 	v, err := r.visitor()
 	if err != nil {
 		return "", err
 	}
-	return "", web.Say(r.Context(), v, key, text, files)
+	return "", web.Say(r.Context(), v, webchat.Speech{Key: key, Text: text, Thread: r.Field("thread"), ReplyTo: r.Field("reply"), Files: files})
+}
+
+func chatEdit(r *Request, web *webchat.Adapter) (string, error) {
+	text, _, err := r.written()
+	if err != nil {
+		return "", err
+	}
+	v, err := r.visitor()
+	if err != nil {
+		return "", err
+	} else if text == "" {
+		return "", refuse("Write something, or delete the message.")
+	}
+	return "", web.Revise(r.Context(), v, r.Field("line"), text)
+}
+
+// chatForward copies a line of the chat "from" to the one that the form names. Both must be the person's.
+func chatForward(r *Request, web *webchat.Adapter) (string, error) {
+	key, err := r.messageKey()
+	if err != nil {
+		return "", err
+	}
+	from, err := view.Get(r.Context(), r.Visit, func(v view.View) (storage.Room, error) {
+		from, err1 := v.Partner(r.Field("from"))
+		to, err2 := v.Partner(r.Field("with"))
+		if err := cmp.Or(err1, err2); err != nil || from.Passes(to) {
+			return from.Room, err
+		}
+		return storage.Room{}, refuse("That message is in a local-only chat, and this chat is not one.")
+	})
+	if err != nil {
+		return "", err
+	}
+	v, err := r.visitor()
+	if err != nil {
+		return "", err
+	}
+	return "", web.Forward(r.Context(), v, key, from, r.Field("line"))
 }
 
 // refuse is a refusal in the console's own language.
@@ -98,6 +162,7 @@ func (r *Request) uploads() (files []webchat.Upload, err error) {
 	} else if err != nil || len(r.MultipartForm.File["files"]) > maxFiles {
 		return nil, refuse("A message can have up to %d files, of %d MB together.", maxFiles, maxUpload>>20)
 	}
+	r.cleanForm()
 	for _, header := range r.MultipartForm.File["files"] {
 		part, err := header.Open()
 		if err != nil {

@@ -19,7 +19,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"golang.org/x/net/html"
 
 	"deputy/adapters/chattest"
@@ -61,6 +60,32 @@ func TestChatKeepsToTheRetentionOfMessages(t *testing.T) {
 	}
 }
 
+func TestAThreadOutlivesItsFirstMessage(t *testing.T) {
+	s := newBrowsers(t, pgtest.URL(t))
+	ana, web := s.User("ana"), s.host.Setup().Connections[chat.WebConnection]
+	b := s.tab(s.DM(ana))
+	thread := s.Thread(b.place, ana)
+	reply := func(key string) {
+		must(web.Send(t.Context(), chat.Outgoing{Key: key, Place: thread, Part: &chat.Part{Plain: key}}))
+	}
+	expire := func(cutoff time.Time, want string) {
+		t.Helper()
+		if err := s.host.Store.ExpireMessages(t.Context(), cutoff); err != nil {
+			t.Fatal(err)
+		}
+		got := words(having(b.page("/console/chat"), "id", "lines")[0])
+		if !strings.Contains(got, want) || want == "" && got != "" || strings.Contains(got, "a topic") {
+			t.Errorf("the chat shows %q, want %q and no topic", got, want)
+		}
+	}
+	between := time.Now()
+	reply("soon")
+	expire(between, "1 reply")
+	expire(time.Now(), "")
+	reply("late") // As a schedule that was set there would.
+	expire(between, "1 reply")
+}
+
 func TestNoPageWaitsForNewsOnceTheServerIsLeaving(t *testing.T) {
 	s := newBrowsers(t, pgtest.URL(t))
 	b := s.tab(s.DM(s.User("ana")))
@@ -72,13 +97,14 @@ func TestNoPageWaitsForNewsOnceTheServerIsLeaving(t *testing.T) {
 // browsers is a chattest.Server: the real console on a real database, seen through each person's tabs.
 // All that it knows of the bot's messages it has read from the page's HTML.
 type browsers struct {
-	t        *testing.T
-	database string
-	host     *host.Host
-	site     *httptest.Server
-	log      chattest.Log
-	clients  map[string]*http.Client
-	tabs     []*tab
+	t       *testing.T
+	host    *host.Host
+	site    *httptest.Server
+	log     chattest.Log
+	config  storage.Declaration
+	clients map[string]*http.Client
+	// tabs holds the first that was opened on each place.
+	tabs []*tab
 	// said holds, by its id, how to send each message again.
 	said     map[string]func()
 	inFlight atomic.Int32
@@ -88,12 +114,12 @@ type browsers struct {
 // tab is an open Chat page.
 type tab struct {
 	*browsers
-	client              *http.Client
-	user                chat.User
-	place               chat.Place
-	bot, csrf, revision string
-	shown               map[string]bool
-	working             bool
+	client                    *http.Client
+	user                      chat.User
+	place                     chat.Place
+	with, bot, csrf, revision string
+	shown                     map[string]bool
+	working                   bool
 }
 
 func must[T any](value T, err error) T {
@@ -105,7 +131,7 @@ func must[T any](value T, err error) T {
 
 // newBrowsers serves a new workspace.
 func newBrowsers(t *testing.T, database string) *browsers {
-	s := &browsers{t: t, database: database, clients: map[string]*http.Client{}, said: map[string]func(){}}
+	s := &browsers{t: t, clients: map[string]*http.Client{}, said: map[string]func(){}}
 	store := must(must(storage.Open(t.Context(), database)).Workspace(t.Context(), rand.Text()))
 	s.host = host.New(store, &host.Setup{
 		Workspace: storage.DefaultWorkspace, Timezone: time.UTC, Console: func() (string, error) { return s.site.URL, nil },
@@ -113,10 +139,15 @@ func newBrowsers(t *testing.T, database string) *browsers {
 	})
 	s.site = httptest.NewServer(console.New(func(string) *host.Host { return s.host }, ""))
 	t.Cleanup(s.Close)
-	s.do(func(tx *storage.Tx) error {
-		return tx.Declare(storage.Declaration{Bots: map[string]storage.DeclaredBot{"first": {}, "second": {}, "third": {}}, DefaultBot: "first"}, time.Now())
-	})
+	s.config = storage.Declaration{
+		Bots: map[string]storage.DeclaredBot{"first": {}, "second": {}}, DefaultBot: "first",
+		People: map[string]storage.DeclaredPerson{}, Channels: map[chat.Address]storage.DeclaredChannel{},
+	}
 	return s
+}
+
+func (s *browsers) reload() {
+	s.do(func(tx *storage.Tx) error { return tx.Declare(s.config, time.Now()) })
 }
 
 func (s *browsers) do(work func(*storage.Tx) error) {
@@ -137,12 +168,17 @@ func (s *browsers) Disconnect()             { s.site.CloseClientConnections() }
 
 func (s *browsers) Redeliver(said chattest.Said) { s.said[said.ID]() }
 
-func (s *browsers) RateLimit(time.Duration)               { s.t.Fatal("the console has no rate limit") }
-func (s *browsers) Revise(chattest.Said, chattest.Speech) { s.t.Fatal("the console has no edits") }
+func (*browsers) PeopleOnly()               {}
+func (s *browsers) RateLimit(time.Duration) { s.t.Fatal("the console has no rate limit") }
 
-// Thread is one more room of the same person's.
-func (s *browsers) Thread(place chat.Place, _ chat.User) chat.Place {
-	return s.open(s.tab(place).user, "third")
+// Thread follows the link of a new message. That is on the page even if no bot is listening.
+func (s *browsers) Thread(place chat.Place, by chat.User) chat.Place {
+	b := s.tab(place).as(by)
+	b.try("say", nil, "key", rand.Text(), "text", "a topic")
+	thread := *b
+	thread.place.Thread = b.last()
+	s.watch(&thread)
+	return thread.place
 }
 
 // Connected is always closed, since a browser sends a message until it is taken.
@@ -162,7 +198,8 @@ func (s *browsers) Close() {
 // User makes an admin, and signs them in with a link.
 func (s *browsers) User(name string) chat.User {
 	user := chat.User{ID: "telegram:" + name, Name: name}
-	s.do(func(tx *storage.Tx) error { return ops.MakeOwner(tx, chat.Account(user.ID), name) })
+	s.config.People[name] = storage.DeclaredPerson{Accounts: []chat.Account{chat.Account(user.ID)}, Admin: true}
+	s.reload()
 	link := must(signin.Link(s.t.Context(), s.host, storage.Bearer{Account: chat.Account(user.ID), Person: s.person(user).ID}))
 	client := &http.Client{Jar: must(cookiejar.New(nil)), Transport: s.site.Client().Transport}
 	signingIn := *client
@@ -178,45 +215,113 @@ func (s *browsers) User(name string) chat.User {
 
 func (s *browsers) DM(user chat.User) chat.Place { return s.open(user, "first") }
 
-func (s *browsers) Group(_ string, members ...chat.User) chat.Place {
-	return s.open(members[0], "second")
+// Group declares a shared room.
+func (s *browsers) Group(name string, members ...chat.User) chat.Place {
+	room, channel := "#"+name, storage.DeclaredChannel{Bot: "second"}
+	for _, member := range members {
+		channel.Members = append(channel.Members, member.Name)
+	}
+	s.config.Channels[chat.WebConnection.Address(room)] = channel
+	s.reload()
+	return s.watch(&tab{browsers: s, user: members[0], place: chat.Place{Channel: room}, with: room, bot: channel.Bot})
 }
 
-// open makes the room as a first message would, since the suite writes to places where nothing has been said.
+// open makes a private room as a first message would, since the suite writes to places where nothing has been said.
 func (s *browsers) open(user chat.User, bot string) chat.Place {
-	if i := slices.IndexFunc(s.tabs, func(b *tab) bool { return b.user == user && b.bot == bot }); i >= 0 {
+	if i := slices.IndexFunc(s.tabs, func(b *tab) bool { return b.user == user && b.with == bot }); i >= 0 {
 		return s.tabs[i].place
 	}
-	b, person := &tab{browsers: s, client: s.clients[user.ID], user: user, bot: bot, shown: map[string]bool{}}, s.person(user)
+	b, person := &tab{browsers: s, user: user, with: bot, bot: bot}, s.person(user)
 	s.do(func(tx *storage.Tx) error {
-		room, err := ops.Ops{Tx: tx, Host: s.host, Actor: person}.EnterRoom(bot)
+		o := ops.Ops{Tx: tx, Host: s.host, Actor: person}
+		room, err := o.EnterRoom(must(o.Partner(bot)))
 		_, b.place.Channel = room.Address.Split()
 		return err
 	})
-	b.csrf = attribute(having(b.page("/console/chat?bot="+bot), "name", "csrf")[0], "value")
+	return s.watch(b)
+}
+
+func (s *browsers) watch(b *tab) chat.Place {
+	b = b.as(b.user)
+	b.shown, b.revision, b.working = map[string]bool{}, "", false
 	s.tabs = append(s.tabs, b)
 	return b.place
+}
+
+// as opens the same page in someone's own browser.
+func (b *tab) as(user chat.User) *tab {
+	if b.user == user && b.csrf != "" {
+		return b
+	}
+	other := *b
+	other.user, other.client = user, b.clients[user.ID]
+	other.csrf = attribute(having(other.page("/console/chat"+b.query()), "name", "csrf")[0], "value")
+	return &other
+}
+
+func (b *tab) query() string {
+	return "?" + url.Values{"with": {b.with}, "thread": {b.place.Thread}}.Encode()
+}
+
+// last is the id of the page's last message.
+func (b *tab) last() string {
+	return attribute(having(b.page("/console/chat"+b.query()), "id", "lines")[0].LastChild, "id")
+}
+
+// begin follows a line's Reply, Edit or Forward link, and returns the hidden fields that this adds to the page.
+func (b *tab) begin(action, id string) (fields []string) {
+	line := having(b.page("/console/chat"+b.query()), "id", id)[0]
+	form := having(b.page(attribute(having(line, "data-do", action)[0], "href")), "id", "doing")[0]
+	for _, input := range having(form, "type", "hidden") {
+		fields = append(fields, attribute(input, "name"), attribute(input, "value"))
+	}
+	return fields
 }
 
 func (s *browsers) tab(place chat.Place) *tab {
 	return s.tabs[slices.IndexFunc(s.tabs, func(b *tab) bool { return b.place == place })]
 }
 
-// Kick removes a room, as erasing its person does.
+// Kick takes a shared room out of the config.
 func (s *browsers) Kick(place chat.Place) {
-	conn := must(pgx.Connect(s.t.Context(), s.database))
-	defer conn.Close(s.t.Context())
-	must(conn.Exec(s.t.Context(), `DELETE FROM rooms WHERE channel_id = (SELECT id FROM channels WHERE address = $1)`, chat.WebConnection.Address(place.Channel)))
+	delete(s.config.Channels, chat.WebConnection.Address(place.Channel))
+	s.reload()
+	s.tabs = slices.DeleteFunc(s.tabs, func(b *tab) bool { return b.place == place })
+}
+
+func (b *tab) typed(speech chattest.Speech) string {
+	text := strings.ReplaceAll(speech.Text, "\n", "\r\n")
+	if speech.Mention {
+		text = "@" + b.bot + " " + text
+	}
+	for _, other := range speech.Others {
+		text += " @" + other.Name
+	}
+	return text
 }
 
 func (s *browsers) Say(speech chattest.Speech) chattest.Said {
-	b, key := s.tab(speech.Place), rand.Text()
-	send := func() { b.post("say", speech.Files, "key", key, "text", strings.ReplaceAll(speech.Text, "\n", "\r\n")) }
+	b := s.tab(speech.Place).as(speech.From)
+	action, fields := "say", []string{"key", rand.Text(), "text", b.typed(speech)}
+	if speech.ReplyTo != "" {
+		fields = append(fields, b.begin("reply", speech.ReplyTo)...)
+	}
+	if speech.Forwarded { // The words are a bot's, in another chat of the speaker's.
+		from := s.open(speech.From, "second")
+		web := s.host.Setup().Connections[chat.WebConnection]
+		id := must(web.Send(s.t.Context(), chat.Outgoing{Key: rand.Text()[:25], Place: from, Part: &chat.Part{Plain: speech.Text}}))
+		action, fields = "forward", s.tab(from).begin("forward", id)
+	}
+	send := func() { b.post(action, speech.Files, fields...) }
 	send()
-	own := having(b.page("/console/chat?bot="+b.bot), "class", "line own said")
-	said := chattest.Said{ID: attribute(own[len(own)-1], "id"), Answer: speech.Place}
+	said := chattest.Said{ID: b.last(), Answer: speech.Place}
 	s.said[said.ID] = send
 	return said
+}
+
+func (s *browsers) Revise(said chattest.Said, speech chattest.Speech) {
+	b := s.tab(said.Answer).as(speech.From)
+	b.post("edit", nil, append(b.begin("edit", said.ID), "text", b.typed(speech))...)
 }
 
 func (s *browsers) Retract(said chattest.Said) bool {
@@ -226,7 +331,7 @@ func (s *browsers) Retract(said chattest.Said) bool {
 
 func (s *browsers) Click(user chat.User, on chattest.Sent, label string) {
 	button := on.Buttons[slices.IndexFunc(on.Buttons, func(b chat.Button) bool { return b.Label == label })]
-	if note := s.tab(on.Place).post("press", nil, "line", on.ID, "button", button.ID); note != "" {
+	if note := s.tab(on.Place).as(user).post("press", nil, "line", on.ID, "button", button.ID); note != "" {
 		s.log.Add(chattest.Sent{Place: on.Place, Text: note, PrivateTo: user.ID})
 	}
 }
@@ -234,10 +339,11 @@ func (s *browsers) Click(user chat.User, on chattest.Sent, label string) {
 // Log has every tab fetch its news first.
 func (s *browsers) Log() *chattest.Log {
 	for _, b := range s.tabs {
-		lines := having(b.page("/console/chat/news?bot="+b.bot+"&since="+b.revision), "id", "lines")[0]
+		lines := having(b.page("/console/chat/news"+b.query()+"&since="+b.revision), "id", "lines")[0]
 		b.revision = attribute(lines, "data-revision")
 		for line := range lines.ChildNodes() {
-			if strings.HasPrefix(attribute(line, "class"), "line bot") {
+			// A line that is gone no longer says whose it was.
+			if class := attribute(line, "class"); strings.HasPrefix(class, "line bot") && (!strings.HasSuffix(class, "gone") || b.shown[attribute(line, "id")]) {
 				s.log.Add(b.see(line))
 			}
 		}
@@ -258,6 +364,8 @@ func (b *tab) see(line *html.Node) chattest.Sent {
 		switch class := attribute(n, "class"); {
 		case strings.HasPrefix(class, "body"):
 			sent.Text = words(n)
+		case class == "quote":
+			sent.ReplyTo = strings.TrimPrefix(attribute(n, "href"), "#")
 		case class == "file":
 			header, data := b.get(attribute(n, "href"))
 			_, disposition, _ := mime.ParseMediaType(header.Get("Content-Disposition"))
@@ -293,9 +401,21 @@ func (b *tab) page(path string) *html.Node {
 
 // post sends a form as the page's script does, again after a failure, and returns the note.
 func (b *tab) post(action string, files []chat.File, fields ...string) string {
+	b.inFlight.Add(1)
+	defer b.inFlight.Add(-1)
+	for range 8 {
+		if note, taken := b.try(action, files, fields...); taken {
+			return note
+		}
+	}
+	b.t.Fatalf("the console never took %s %q", action, fields)
+	return ""
+}
+
+func (b *tab) try(action string, files []chat.File, fields ...string) (note string, taken bool) {
 	var body bytes.Buffer
 	form, values := multipart.NewWriter(&body), url.Values{}
-	for pair := range slices.Chunk(append(fields, "bot", b.bot), 2) {
+	for pair := range slices.Chunk(append(fields, "with", b.with, "thread", b.place.Thread), 2) {
 		values.Set(pair[0], pair[1])
 		_ = form.WriteField(pair[0], pair[1])
 	}
@@ -307,23 +427,17 @@ func (b *tab) post(action string, files []chat.File, fields ...string) string {
 	}
 	_ = form.Close()
 	encoded, mediaType := body.String(), form.FormDataContentType()
-	if action != "say" {
+	if action != "say" && action != "edit" {
 		encoded, mediaType = values.Encode(), "application/x-www-form-urlencoded"
 	}
-	b.inFlight.Add(1)
-	defer b.inFlight.Add(-1)
-	for range 8 {
-		request := must(http.NewRequest(http.MethodPost, b.site.URL+"/console/chat/"+action, strings.NewReader(encoded)))
-		request.Header = http.Header{"Content-Type": {mediaType}, "Deputy-Csrf": {b.csrf}}
-		if response, err := b.client.Do(request); err == nil {
-			note := must(io.ReadAll(response.Body))
-			if _ = response.Body.Close(); response.StatusCode == http.StatusOK {
-				return string(note)
-			}
-		}
+	request := must(http.NewRequest(http.MethodPost, b.site.URL+"/console/chat/"+action, strings.NewReader(encoded)))
+	request.Header = http.Header{"Content-Type": {mediaType}, "Deputy-Csrf": {b.csrf}}
+	response, err := b.client.Do(request)
+	if err != nil {
+		return "", false
 	}
-	b.t.Fatalf("the console never took %s %v", action, values)
-	return ""
+	defer response.Body.Close()
+	return string(must(io.ReadAll(response.Body))), response.StatusCode == http.StatusOK
 }
 
 func attribute(n *html.Node, key string) string {

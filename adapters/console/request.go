@@ -47,11 +47,7 @@ func (r *Request) serve(route Route) {
 		r.problem(http.StatusBadRequest, "That request could not be read", "It is malformed, or larger than 64 KB.")
 		return
 	}
-	for _, values := range r.Form {
-		for i, value := range values {
-			values[i] = storage.Clean(value)
-		}
-	}
+	r.cleanForm()
 	if !route.Public {
 		err = r.admit()
 	}
@@ -75,6 +71,15 @@ func (r *Request) serve(route Route) {
 	default:
 		slog.Error("a console page failed", "route", r.Pattern, "error", err)
 		r.problem(http.StatusInternalServerError, "Something went wrong", "The gateway's log has the cause.")
+	}
+}
+
+// cleanForm makes every field fit to store.
+func (r *Request) cleanForm() {
+	for _, values := range r.Form {
+		for i, value := range values {
+			values[i] = storage.Clean(value)
+		}
 	}
 }
 

@@ -102,7 +102,8 @@ func (a audience) places(ctx context.Context) []placement {
 	enough := func() bool { return a.everyone || headcount(seeing) >= a.needed }
 	for _, p := range a.candidates {
 		mention := a.named(p.Account) && !a.run.Direct && len(home.mentions) < chat.MaxCardMentions
-		if !mention && enough() || !a.canSee(ctx, p.Account) {
+		again := a.home.Address.SharedRoom() && among(seeing, p) // There, all of a person's accounts are one reader.
+		if again || !mention && enough() || !a.canSee(ctx, p.Account) {
 			continue
 		}
 		if _, id := p.Account.Split(); mention {
@@ -131,9 +132,12 @@ func (a audience) canSee(ctx context.Context, account chat.Account) bool {
 		return true
 	}
 	name, channel := a.home.Address.Split()
-	platform, user := account.Split()
 	connection, ok := a.setup.Connections[name]
-	if !ok || a.run.Direct || connection.Platform() != platform {
+	if !ok || a.run.Direct {
+		return false
+	}
+	user, ok := connection.Platform().UserID(account)
+	if !ok {
 		return false
 	}
 	sees, err := connection.CanSee(ctx, channel, user)

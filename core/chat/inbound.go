@@ -51,6 +51,9 @@ func (a Address) Split() (Connection, string) {
 	return Connection(connection), id
 }
 
+// SharedRoom reports whether the address, such as "web:#team", is that of a chat in the console for several people.
+func (a Address) SharedRoom() bool { return strings.HasPrefix(string(a), string(WebConnection)+":#") }
+
 // Account names a user, or a Slack user group, as "platform:id".
 type Account string
 
@@ -60,6 +63,15 @@ func (p Platform) Account(id string) Account {
 		return Account(id)
 	}
 	return Account(string(p) + ":" + id)
+}
+
+// UserID is the reverse of Account. It reports false for an account that cannot be used on the platform.
+func (p Platform) UserID(account Account) (string, bool) {
+	if p == Web {
+		return string(account), true
+	}
+	platform, id := account.Split()
+	return id, platform == p
 }
 
 // Split returns the platform and the platform's id.

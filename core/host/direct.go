@@ -18,7 +18,10 @@ func (s *Setup) IsDM(ctx context.Context, address chat.Address, account chat.Acc
 	name, channel := address.Split()
 	platform, user := account.Split()
 	connection, ok := s.Connections[name]
-	if ok && name == chat.WebConnection { // All its channels are DMs, and any account of their person's may use them.
+	if address.SharedRoom() {
+		return false, nil
+	}
+	if ok && name == chat.WebConnection { // Its other channels are DMs, and any account of their person's may use them.
 		return connection.CanSee(ctx, channel, string(account))
 	}
 	if !ok || connection.Platform() != platform {

@@ -12,14 +12,19 @@ import (
 	"deputy/storage"
 )
 
-// Partner is a bot that the actor may talk to in the console.
+// Partner is a chat that the actor has in the console: a private one with a bot, or a shared room.
 type Partner struct {
+	// Name is the bot's, or the shared room's with its "#".
+	Name  string
 	Bot   storage.Bot
 	Room  storage.Room
 	terms *storage.RoomTerms
 }
 
-// Partners lists the bots that the actor may talk to in the console, the default one first.
+// Passes reports whether what is said in this chat may be forwarded to another: what is local-only stays so.
+func (p Partner) Passes(to Partner) bool { return !p.terms.LocalOnly || to.terms.LocalOnly }
+
+// Partners lists the actor's chats in the console: that with the default bot, those with the others, and the shared rooms.
 func (o Ops) Partners() (partners []Partner, err error) {
 	if o.Actor.ID == 0 { // The operator is nobody whom a run could act for.
 		return nil, nil
@@ -41,7 +46,7 @@ func (o Ops) Partners() (partners []Partner, err error) {
 		return nil, err
 	}
 	for _, bot := range bots {
-		p := Partner{Bot: bot, terms: terms[bot.ID]}
+		p := Partner{Name: bot.Name, Bot: bot, Room: storage.Room{Person: o.Actor.ID}, terms: terms[bot.ID]}
 		if p.terms == nil {
 			continue
 		}
@@ -54,30 +59,54 @@ func (o Ops) Partners() (partners []Partner, err error) {
 			partners = append(partners, p)
 		}
 	}
-	return partners, nil
+	shared, err := o.Tx.SharedRooms()
+	for _, room := range shared {
+		seat, err := o.Tx.MemberSeat(room, o.Actor)
+		if err != nil {
+			return nil, err
+		}
+		if _, name := room.Address.Split(); seat != nil {
+			partners = append(partners, Partner{Name: name, Bot: *seat.Bot, Room: room, terms: &storage.RoomTerms{Settings: seat.Settings}})
+		}
+	}
+	return partners, err
+}
+
+// Members lists who is in a shared room, each through one account. A private chat has none.
+func (o Ops) Members(p Partner) (members []storage.Person, err error) {
+	if !p.Room.Shared() {
+		return nil, nil
+	}
+	people, err := o.Tx.People()
+	listed := map[storage.PersonID]bool{}
+	for _, person := range people {
+		if !listed[person.ID] && p.terms.Admits(&person) {
+			listed[person.ID], members = true, append(members, person)
+		}
+	}
+	return members, err
 }
 
 // Partner returns the one of Partners with that name, or ErrUnseen.
-func (o Ops) Partner(bot string) (Partner, error) {
+func (o Ops) Partner(name string) (Partner, error) {
 	partners, err := o.Partners()
-	if i := slices.IndexFunc(partners, func(p Partner) bool { return p.Bot.Name == bot }); i >= 0 {
+	if i := slices.IndexFunc(partners, func(p Partner) bool { return p.Name == name }); i >= 0 {
 		return partners[i], nil
 	}
 	return Partner{}, cmp.Or(err, ErrUnseen)
 }
 
-// EnterRoom returns the actor's room with a Partner, which it makes if need be.
-func (o Ops) EnterRoom(bot string) (storage.Room, error) {
-	p, err := o.Partner(bot)
-	if err != nil {
-		return storage.Room{}, err
+// EnterRoom returns the room of one of Partners, and makes a private one if need be.
+func (o Ops) EnterRoom(p Partner) (storage.Room, error) {
+	if p.Room.Shared() {
+		return p.Room, nil
 	}
 	room, fresh := p.Room, p.Room.Channel == 0
 	if fresh {
 		// An address made of ids could be someone else's in a workspace that imports the bot.
 		room.Address = chat.WebConnection.Address(strings.ToLower(rand.Text()[:12]))
 	}
-	stored, err := o.Tx.EnsureChannel(room.Address, o.Actor.Name+" with "+bot+" in the console")
+	stored, err := o.Tx.EnsureChannel(room.Address, o.Actor.Name+" with "+p.Name+" in the console")
 	if err != nil {
 		return room, err
 	}

@@ -66,11 +66,11 @@ func canSee(ctx context.Context, h *host.Host, s storage.Speaker) (bool, error) 
 		return false, err
 	}
 	name, id := channel.Address.Split()
-	_, user := s.Account.Split()
 	connection, ok := h.Setup().Connections[name]
 	if !ok {
 		return false, nil
 	}
+	user, _ := connection.Platform().UserID(s.Account)
 	return connection.CanSee(ctx, id, user)
 }
 

@@ -1,12 +1,11 @@
 // Package conformance is the suite that every platform adapter passes through its fake server.
 // It assumes only what package chat promises and what the real platforms have in common,
-// and skips the cases that need an ability which the adapter lacks.
+// and skips the cases that need an ability which the adapter or its platform declares that it lacks.
 package conformance
 
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,9 +16,6 @@ import (
 
 // patience bounds a whole case. It only ever runs out on a failure.
 const patience = time.Minute
-
-// notInConsole lists the cases about what only the chat platforms have.
-var notInConsole = []string{"Mention", "Unaddressed", "Thread", "OtherBot", "Edited", "Quote", "Forward", "RateLimit"}
 
 // Run tests an adapter. The cases run in parallel, each on a fresh pair from open, which closes
 // the server in t.Cleanup. One case closes it earlier too, so Close must bear repeating.
@@ -65,16 +61,12 @@ func Run(t *testing.T, open func(t *testing.T) (chattest.Server, chat.Adapter)) 
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server, adapter := open(t)
-			private := server.Platform() == chat.Web
-			if private && slices.Contains(notInConsole, name) {
-				t.Skip("the console has no groups, threads, edits, replies, forwards or rate limits")
-			}
 			if adapter.Platform() != server.Platform() {
 				t.Fatalf("the adapter is for %s and the server for %s", adapter.Platform(), server.Platform())
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			t.Cleanup(cancel)
-			r := &rig{T: t, ctx: ctx, server: server, adapter: adapter, inbox: newInbox(), private: private}
+			r := &rig{T: t, ctx: ctx, server: server, adapter: adapter, inbox: newInbox()}
 			r.ana, r.ben = server.User("ana"), server.User("ben")
 			r.group = server.Group("team", r.ana, r.ben)
 			test(r)
@@ -91,16 +83,6 @@ type rig struct {
 	inbox    *inbox
 	ana, ben chat.User
 	group    chat.Place
-	// private says that every channel is one person's, so that group is a second one of Ana's.
-	private bool
-}
-
-// withBen returns the group, or Ben's own channel where he cannot be in it.
-func (r *rig) withBen() chat.Place {
-	if r.private {
-		return r.server.DM(r.ben)
-	}
-	return r.group
 }
 
 // listen keeps the adapter listening, as the gateway does, and returns once it is connected.

@@ -80,14 +80,17 @@ func command(r *rig) {
 	r.listen()
 	for _, speech := range []chattest.Speech{
 		{From: r.ana, Place: r.server.DM(r.ana), Text: "/tools", Command: true},
-		{From: r.ben, Place: r.withBen(), Text: `/run files.read path="a<b & c"`, Command: true},
+		{From: r.ben, Place: r.group, Text: `/run files.read path="a<b & c"`, Command: true},
 	} {
 		got, _ := r.say(speech)
-		r.expect(got, r.private || speech.Place != r.group, true)
+		r.expect(got, speech.Place != r.group, true)
 	}
 }
 
 func otherBot(r *rig) {
+	if _, closed := r.server.(chattest.PeopleOnly); closed {
+		r.Skip("only people have accounts on the platform")
+	}
 	r.listen()
 	robot := r.server.User("robot")
 	robot.Bot = true
@@ -210,7 +213,7 @@ func click(r *rig) {
 	}
 	press(r.ana, r.server.DM(r.ana), choices[0])
 	press(r.ana, r.server.Thread(r.group, r.ana), choices[1])
-	press(r.ben, r.server.Thread(r.withBen(), r.ana), choices[0])
+	press(r.ben, r.server.Thread(r.group, r.ana), choices[0])
 
 	shown, err := r.server.Log().Wait(r.ctx, func(sent chattest.Sent) bool { return strings.Contains(sent.Text, "decide this") })
 	if err != nil || shown.PrivateTo != r.ben.ID {

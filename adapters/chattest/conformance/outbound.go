@@ -99,6 +99,9 @@ func file(r *rig) {
 }
 
 func rateLimit(r *rig) {
+	if r.adapter.Pace() == (chat.Pace{}) {
+		r.Skip("the adapter's Pace is unlimited")
+	}
 	const wait = 2 * time.Second
 	limited := func(operation string, err error) {
 		if limit, ok := errors.AsType[*chat.RateLimitedError](err); !ok || limit.RetryAfter != wait {
@@ -150,7 +153,7 @@ func canSee(r *rig) {
 		place chat.Place
 		user  chat.User
 		want  bool
-	}{{r.group, r.ben, !r.private}, {r.group, outsider, false}, {dm, r.ana, true}, {dm, r.ben, false}} {
+	}{{r.group, r.ben, true}, {r.group, outsider, false}, {dm, r.ana, true}, {dm, r.ben, false}} {
 		if got, err := r.adapter.CanSee(r.ctx, c.place.Channel, c.user.ID); err != nil || got != c.want {
 			r.Errorf("CanSee(%s, %s) = %t, %v, want %t", c.place.Channel, c.user.Name, got, err, c.want)
 		}

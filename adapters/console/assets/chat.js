@@ -2,9 +2,10 @@
 const $ = (selector, within = document) => within.querySelector(selector);
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+const pageAt = async (address) => parse(await (await fetch(address, { headers: { "Deputy-Refresh": "1" } })).text());
 const newKey = () => Array.from(crypto.getRandomValues(new Uint8Array(16)), (n) => n.toString(16).padStart(2, "0")).join("");
 
-const chat = $(".chat"), lines = $("#lines"), composer = $("#composer"), text = $("#text"), note = $("#note");
+const chat = $(".chat"), lines = $("#lines"), composer = $("#composer"), text = $("#text"), note = $("#note"), doing = $("#doing");
 const away = "The gateway cannot be reached. Trying again…";
 const chosen = new Map(); // from a button in #chosen to its file
 let waiting;
@@ -37,7 +38,7 @@ async function follow() {
     while (document.hidden) await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
     waiting = new AbortController();
     try {
-      const query = new URLSearchParams({ bot: chat.dataset.bot, since: lines.dataset.revision, ...(failures ? {} : { wait: 1 }) });
+      const query = new URLSearchParams({ with: chat.dataset.with, thread: chat.dataset.thread, since: lines.dataset.revision, ...(failures ? {} : { wait: 1 }) });
       const response = await fetch("/console/chat/news?" + query, { signal: waiting.signal, headers: { "Deputy-Refresh": "1" } });
       if (response.status === 401 || response.status === 404) return location.reload();
       if (!response.ok) throw new Error(response.statusText);
@@ -80,16 +81,46 @@ async function compose() {
     note.textContent = "A message can have up to 10 files, of 20 MB together.";
     return;
   }
-  const body = new FormData(composer), sent = text.value, buttons = [...chosen.keys()];
+  const body = new FormData(composer), sent = text.value, subject = doing.firstChild, buttons = [...chosen.keys()];
   files.forEach((file) => body.append("files", file));
   composer.ariaBusy = "true";
   if (await post(composer, body)) {
     if (text.value.startsWith(sent)) text.value = text.value.slice(sent.length);
     buttons.forEach(drop);
+    if (doing.firstChild === subject) doing.replaceChildren();
     composer.key.value = newKey();
     $(".scroller").scrollTop = 0;
   }
   composer.ariaBusy = null;
+}
+
+// begin shows the form of the page that a line's Reply, Edit or Forward leads to. The box keeps what was typed in it.
+async function begin(link) {
+  const form = $("#doing", await pageAt(link.href).catch(() => parse("")));
+  note.textContent = form?.firstChild ? "" : "That did not work. Reload the page, and try again.";
+  doing.replaceChildren(...(form?.childNodes ?? []));
+  composer.key.value = newKey();
+  const field = $("[autofocus]", doing) ?? text;
+  field.focus();
+  field.setSelectionRange?.(field.value.length, field.value.length);
+}
+
+function end() {
+  doing.replaceChildren();
+  composer.key.value = newKey();
+  text.focus();
+}
+
+// finish sends an edit, which may be as long as any message, or a forward, which it follows to its chat.
+async function finish(form) {
+  if (form.ariaBusy) return;
+  const body = new FormData(form), forward = body.has("from");
+  form.ariaBusy = "true";
+  if (await post(form, forward ? new URLSearchParams(body) : body)) {
+    if (forward) location.assign("?" + new URLSearchParams({ with: body.get("with") }));
+    else if (form.isConnected) end();
+  }
+  form.ariaBusy = null;
 }
 
 function drop(button) {
@@ -110,7 +141,7 @@ function choose(files) {
 
 async function showEarlier(event) {
   event.preventDefault();
-  const link = event.target, page = parse(await (await fetch(link.href, { headers: { "Deputy-Refresh": "1" } })).text());
+  const link = event.target, page = await pageAt(link.href);
   lines.prepend(...[...$("#lines", page).children].filter((line) => !document.getElementById(line.id)));
   const next = $(".earlier", page);
   if (next) link.href = next.getAttribute("href");
@@ -121,17 +152,37 @@ if (chat) {
   chat.addEventListener("submit", (event) => {
     event.preventDefault();
     if (event.target === composer) return compose();
+    if (doing.contains(event.target)) return finish(event.target);
     const body = new URLSearchParams(new FormData(event.target, event.submitter));
     if (body.has("key")) body.set("key", newKey()), text.focus();
     post(event.target, body);
   });
   text.addEventListener("input", () => (composer.key.value = newKey()));
   // The Enter that picks a word in an input method is no keypress. A phone's keyboard has no Shift+Enter.
-  text.addEventListener("keypress", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || matchMedia("(pointer: coarse)").matches) return;
+  chat.addEventListener("keypress", (event) => {
+    if (!event.target.matches("textarea") || event.key !== "Enter" || event.shiftKey || matchMedia("(pointer: coarse)").matches) return;
     event.preventDefault();
-    compose();
+    event.target.form.requestSubmit();
   });
+  chat.addEventListener("keydown", (event) => {
+    if (event.isComposing) return;
+    if (event.key === "Escape" && doing.firstChild) end();
+    if (event.key === "ArrowUp" && event.target === text && !text.value) [...chat.querySelectorAll("[data-do=edit]")].at(-1)?.click();
+  });
+  chat.addEventListener("click", (event) => {
+    const link = event.target.closest("[data-do], .cancel");
+    if (!link) return;
+    event.preventDefault();
+    link.dataset.do ? begin(link) : end();
+  });
+  if ($("#call")) {
+    $("#call").hidden = false;
+    $("#call").onclick = ({ target }) => {
+      if (!text.value.startsWith(target.value)) text.value = target.value + text.value;
+      composer.key.value = newKey();
+      text.focus();
+    };
+  }
   text.addEventListener("paste", (event) => {
     if (event.clipboardData.types.includes("text/plain")) return;
     choose(event.clipboardData.files);

@@ -1,5 +1,5 @@
 // Package webchat is the chat.Adapter behind the console's Chat page. Its platform is the gateway's own database:
-// any node writes a room's lines, and any node shows them. A room is private to one person, and has no threads.
+// any node writes a room's lines, and any node shows them. A room is private to one person, or shared by its channel's members.
 package webchat
 
 import (
@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,7 +18,7 @@ import (
 // The keys of lines start with one of these, so that a browser cannot choose the key of one of the bot's.
 const botMark, ownMark = "b", "p"
 
-// Adapter serves one workspace. It is a chat.Live, a chat.Streamer and a chat.Files.
+// Adapter serves one workspace. It is a chat.Live, a chat.Streamer, a chat.Threads and a chat.Files.
 type Adapter struct {
 	store *storage.Store
 	bell  *storage.Bell
@@ -33,10 +32,10 @@ func New(store *storage.Store) *Adapter { return &Adapter{store: store, bell: st
 // Platform is chat.Web.
 func (*Adapter) Platform() chat.Platform { return chat.Web }
 
-// Pace is unlimited.
+// Pace is unlimited, since there is no remote service to ask for patience.
 func (*Adapter) Pace() chat.Pace { return chat.Pace{} }
 
-// Listen has Say, Unsay and Press deliver to the inbox, until ctx ends.
+// Listen has what visitors do delivered to the inbox, until ctx ends.
 func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 	a.inbox.Store(&inbox)
 	defer a.inbox.CompareAndSwap(&inbox, nil)
@@ -58,6 +57,12 @@ func (*Adapter) Render(markdown string) []chat.Part {
 func (a *Adapter) in(ctx context.Context, channel string, work func(*storage.Tx, storage.Room) error) error {
 	return a.store.Do(ctx, func(tx *storage.Tx) error {
 		room, err := tx.RoomAt(chat.WebConnection.Address(channel))
+		if err == nil && room.Shared() {
+			var stored *storage.Channel
+			if stored, err = tx.Channel(room.Channel); err == nil && stored.Declared == nil {
+				err = storage.ErrNotFound
+			}
+		}
 		if errors.Is(err, storage.ErrNotFound) {
 			return fmt.Errorf("%w: there is no such chat in the console", chat.ErrRemoved)
 		} else if err != nil {
@@ -85,7 +90,15 @@ func (a *Adapter) Send(ctx context.Context, message chat.Outgoing) (string, erro
 	if file := message.File; file != nil {
 		line.Files, contents = attach(message.Place.Channel, line.Key, []Upload{{*file, http.DetectContentType(file.Data)}})
 	}
-	return line.Key, a.in(ctx, message.Place.Channel, func(tx *storage.Tx, room storage.Room) error {
+	return line.Key, a.add(ctx, message.Place, message.ReplyTo, line, contents...)
+}
+
+// add quotes what a line answers only in a shared room, where that is not plain.
+func (a *Adapter) add(ctx context.Context, place chat.Place, replyTo string, line storage.Line, contents ...[]byte) error {
+	return a.in(ctx, place.Channel, func(tx *storage.Tx, room storage.Room) error {
+		if line.Thread = place.Thread; room.Shared() {
+			line.ReplyTo = replyTo
+		}
 		tx.AddLine(room, line, contents...)
 		return nil
 	})
@@ -112,16 +125,13 @@ func (a *Adapter) Stream(ctx context.Context, id string, draft chat.Draft) (stri
 	if id != "" {
 		return id, a.replace(ctx, draft.Place, line)
 	}
-	return line.Key, a.in(ctx, draft.Place.Channel, func(tx *storage.Tx, room storage.Room) error {
-		tx.AddLine(room, line)
-		return nil
-	})
+	return line.Key, a.add(ctx, draft.Place, draft.ReplyTo, line)
 }
 
 // Working shows a sign that lasts until it is turned off.
 func (a *Adapter) Working(ctx context.Context, place chat.Place, message string, on bool) (time.Duration, error) {
 	return 0, a.in(ctx, place.Channel, func(tx *storage.Tx, room storage.Room) error {
-		tx.SetWorking(room, message, on)
+		tx.SetWorking(room, place.Thread, message, on)
 		return nil
 	})
 }
@@ -134,39 +144,61 @@ func (a *Adapter) Delete(ctx context.Context, place chat.Place, id string) error
 	})
 }
 
-// channelsOf lists those of a user's rooms, oldest first.
-func (a *Adapter) channelsOf(ctx context.Context, user string) ([]string, error) {
-	return storage.Get(ctx, a.store, func(tx *storage.Tx) (channels []string, err error) {
+// Earlier returns nothing at a room's top level.
+func (a *Adapter) Earlier(ctx context.Context, place chat.Place, before string, limit int) (quotes []chat.Quote, err error) {
+	if place.Thread == "" {
+		return nil, nil
+	}
+	err = a.in(ctx, place.Channel, func(tx *storage.Tx, room storage.Room) error {
+		first, err1 := tx.Line(room, place.Thread)
+		last, err2 := tx.Line(room, before)
+		lines, err3 := tx.LinesBefore(room, place.Thread, last.ID, limit-1)
+		quotes = nil
+		for _, line := range append([]storage.Line{first}, lines...) {
+			if line.State != storage.LineGone {
+				quotes = append(quotes, quoteOf(line))
+			}
+		}
+		return errors.Join(err1, err2, err3)
+	})
+	return quotes, err
+}
+
+// OpenDM returns the user's first private room. Only they can open one.
+func (a *Adapter) OpenDM(ctx context.Context, user string) (string, error) {
+	rooms, err := storage.Get(ctx, a.store, func(tx *storage.Tx) ([]storage.Room, error) {
 		person, err := tx.Person(chat.Web.Account(user))
 		if person == nil {
 			return nil, err
 		}
-		rooms, err := tx.RoomsOf(person.ID)
-		for _, room := range rooms {
-			channels = append(channels, placeOf(room).Channel)
-		}
-		return channels, err
+		return tx.RoomsOf(person.ID)
 	})
-}
-
-// OpenDM returns the user's first room. Only they can open one.
-func (a *Adapter) OpenDM(ctx context.Context, user string) (string, error) {
-	channels, err := a.channelsOf(ctx, user)
 	if err != nil {
 		return "", err
-	} else if len(channels) == 0 {
+	} else if len(rooms) == 0 {
 		return "", fmt.Errorf("%w: they have never chatted in the console", chat.ErrUndeliverable)
 	}
-	return channels[0], nil
+	return channelOf(rooms[0]), nil
 }
 
-// CanSee reports whether a room is the user's.
-func (a *Adapter) CanSee(ctx context.Context, channel, user string) (bool, error) {
-	channels, err := a.channelsOf(ctx, user)
-	return slices.Contains(channels, channel), err
+// CanSee reports whether a room is the user's, or a shared one that admits them.
+func (a *Adapter) CanSee(ctx context.Context, channel, user string) (sees bool, err error) {
+	err = a.in(ctx, channel, func(tx *storage.Tx, room storage.Room) error {
+		person, err := tx.Person(chat.Web.Account(user))
+		if sees = person != nil && person.ID == room.Person; err != nil || !room.Shared() {
+			return err
+		}
+		seat, err := tx.MemberSeat(room, person)
+		sees = seat != nil
+		return err
+	})
+	if errors.Is(err, chat.ErrRemoved) {
+		return false, nil
+	}
+	return sees, err
 }
 
-func placeOf(room storage.Room) chat.Place {
+func channelOf(room storage.Room) string {
 	_, channel := room.Address.Split()
-	return chat.Place{Channel: channel}
+	return channel
 }

@@ -31,9 +31,9 @@ func (l *loader) channels(section *node) {
 		switch err := l.checkAddress(n.key); {
 		case !connected && l.held.connections[connection] != "":
 			l.fault(n.line, "the channel %s is on a platform of the workspace %s; move it there, since nothing crosses workspaces", quote(n.key), l.held.connections[connection])
-		case address == chat.WebConnection.Address("*"):
+		case address == chat.WebConnection.Address("*") || sharedRoom.MatchString(n.key):
 		case connection == chat.WebConnection:
-			l.fault(n.line, "the channel %s cannot be declared; write \"web:*\" for all chats in the console", quote(n.key))
+			l.fault(n.line, "the channel %s cannot be declared; write \"web:*\" for the private chats in the console, or a name such as \"web:#team\", of up to 40 small letters, digits and dashes, for a shared room", quote(n.key))
 		case err != nil:
 			l.fault(n.line, "the channel %s %v", quote(n.key), err)
 		case connected || connection == chat.Connection(chat.Terminal):
@@ -102,6 +102,8 @@ func (l *loader) lender(text string) (chat.Address, error) {
 	}
 	return chat.Address(text), l.checkAddress(text)
 }
+
+var sharedRoom = regexp.MustCompile(`^web:#[a-z0-9-]{1,40}$`)
 
 var slackUserGroup = regexp.MustCompile(`^slack:S[A-Z0-9]+$`)
 

@@ -31,6 +31,9 @@ func (l *loader) checkAccount(text string) error {
 
 // checkAddress accepts "name:id" and "name:*", where name is a platform or an entry under platforms.
 func (l *loader) checkAddress(text string) error {
+	if sharedRoom.MatchString(text) {
+		return nil
+	}
 	connection, id := chat.Address(text).Split()
 	if platform, ok := l.config.Platforms[connection]; ok {
 		if platform.Type == "" {

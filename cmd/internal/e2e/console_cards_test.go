@@ -47,7 +47,7 @@ func TestALoanInTheConsole(t *testing.T) {
 	d.request(d.ana, d.group, "borrow", memoryCall("recall", `{"query":"figs","from":%q}`, room))
 	asked := ben.hear("asks to search")
 	ana.get("approvals").holds(t, "Someone else decides")
-	ben.post("chat/press", "bot", "ops", "line", asked.find(t, `(?s).*name="line" value="([^"]+)"`), "button", asked.buttonFor(t, "Approve"))
+	ben.post("chat/press", "with", "ops", "line", asked.find(t, `(?s).*name="line" value="([^"]+)"`), "button", asked.buttonFor(t, "Approve"))
 	d.hears(d.group, "borrow ended ok")
 }
 

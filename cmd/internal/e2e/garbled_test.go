@@ -139,7 +139,7 @@ sources:
 	w.untilRow(`SELECT FROM runs WHERE trigger = 'timer' AND state = 'done'`)
 
 	c := w.chatter(listeningOn(p), "ana", "ops")
-	c.post("chat/say", "bot", "ops", "key", "k"+garbled, "text", garbled)
+	c.post("chat/say", "with", "ops", "key", "k"+garbled, "text", garbled)
 	c.attach("a\xff.txt", []byte(garbled))
 	c.say(garbled + " typed")
 	c.hear("noted")

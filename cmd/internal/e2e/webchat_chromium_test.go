@@ -42,6 +42,8 @@ func TestWebChatInChromium(t *testing.T) {
 			return openaitest.Reply{Text: diagnosis, Hold: release, Rest: evidence}
 		case strings.Contains(asked, "Note that"):
 			return openaitest.Reply{Calls: []openaitest.Call{{Name: "tickets_post", Arguments: `{"path":"/issues/4182/comments","body":"db-7 lags by 40 s since 09:10."}`}}}
+		case strings.Contains(lastLine(r), "roll back"):
+			return openaitest.Reply{Text: "Not yet. Moving checkout's reads to **db-6** is quicker, and can be undone."}
 		case strings.Contains(asked, "lag=40"):
 			return openaitest.Reply{Text: "The log agrees:\n\n```\n09:12 db-7 lag=40\n```"}
 		}
@@ -55,6 +57,9 @@ func TestWebChatInChromium(t *testing.T) {
 bots:
   ops: {holder: ana, grants: [tickets.*]}
   analyst: {holder: ana}
+channels:
+  "web:*": {bot: ops, grants: [tickets.*]}
+  "web:#incidents": {bot: ops, members: [ana, ben]}
 `, api.URL)
 	r.start()
 
@@ -153,7 +158,30 @@ bots:
 
 	do(chromedp.Focus(chromedp.CSS(".own:nth-child(8) button")), chromedp.KeyEvent(kb.Enter), visible(".bot:nth-child(8)"), visible("#text:focus"))
 
-	r.queryText(`INSERT INTO room_lines (workspace_id, channel_id, key, revision, own, state, text, html)
-		SELECT workspace_id, channel_id, 'b' || i, 0, false, 'said', i, '' FROM rooms, generate_series(1, 100) i RETURNING ''`)
+	r.queryText(`INSERT INTO room_lines (workspace_id, channel_id, key, revision, state, text, html)
+		SELECT workspace_id, channel_id, 'b' || i, 0, 'said', i, '' FROM rooms, generate_series(1, 100) i RETURNING ''`)
 	do(chromedp.Reload(), visible("#attach"), visible("#b100:nth-child(100)"), chromedp.Click(chromedp.CSS(".earlier")), visible("#b100:nth-child(110)"))
+
+	// In a shared room: a forward, another's message as it arrives, a reply, an edit and a thread.
+	base, _, _ := strings.Cut(r.link(), "/console/")
+	ben := r.chatter(base, "ben", "#incidents")
+	press := func(selector string) chromedp.Action[chromedp.Void] {
+		return chromedp.SendKeys(chromedp.CSS(selector), kb.Enter)
+	}
+	forward := press(".bot:nth-child(2) [data-do=forward]")
+	do(forward, visible("#doing select:focus"), chromedp.KeyEvent(kb.Escape), visible("#text:focus"), forward, visible("#doing select:focus"),
+		chromedp.KeyEvent(kb.ArrowDown), press("#doing button"), visible("[data-shared] .own table"), visible("#call"))
+	ben.say("Support has twelve tickets about it already.")
+	do(press(".other [data-do=reply]"), visible("#doing .cancel"), visible("#text:focus"), chromedp.KeyEvent("should we roll back?"), chromedp.Click(chromedp.CSS("#call")))
+	look("room-reply")
+	do(chromedp.KeyEvent(kb.Enter), answer(4), visible(".own .quote"), chromedp.KeyEvent(kb.ArrowUp), visible("#doing textarea:focus"), chromedp.KeyEvent(" Or wait?"))
+	look("room-edit")
+	do(chromedp.KeyEvent(kb.Enter), visible("#text:focus"), visible(".own:nth-child(3) > small"))
+	check(`document.querySelector(".bot .quote").textContent`, "In reply to You @ops should we roll back? Or wait?")
+	ben.send("say", "thread", ben.lineWith("Support has"), "text", "Three more just now.")
+	do(visible(".replies"))
+	look("room")
+	do(press(".replies"), visible(".opening .other"), visible("#call"), visible("#text:focus"), chromedp.KeyEvent("@ops would a roll back help them?"+kb.Enter), answer(3))
+	look("room-thread")
+	check(harmless, "0,Chat · Deputy,0,0,3")
 }

@@ -34,20 +34,20 @@ func (r *rig) chatter(base, who, bot string) chatter {
 
 func (c chatter) say(text string) webPage {
 	c.t.Helper()
-	return c.post("chat/say", "bot", c.bot, "key", rand.Text(), "text", text)
+	return c.post("chat/say", "with", c.bot, "key", rand.Text(), "text", text)
 }
 
 // hear follows the news from the start of the chat, and returns the piece that holds the text.
 func (c chatter) hear(text string) webPage {
 	c.t.Helper()
 	for since, began := "0", time.Now(); time.Since(began) < patience; {
-		news := c.get("chat/news", "bot", c.bot, "since", since, "wait", "1")
+		news := c.get("chat/news", "with", c.bot, "since", since, "wait", "1")
 		if strings.Contains(news.text, text) {
 			return news
 		}
 		since = news.find(c.t, `data-revision="(\d+)"`)
 	}
-	c.t.Fatalf("the chat never showed %q:\n%s", text, c.get("chat", "bot", c.bot).words())
+	c.t.Fatalf("the chat never showed %q:\n%s", text, c.get("chat", "with", c.bot).words())
 	return webPage{}
 }
 
@@ -64,7 +64,7 @@ func (c chatter) attach(name string, data []byte) webPage {
 	c.t.Helper()
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
-	_, _ = form.WriteField("bot", c.bot), form.WriteField("key", rand.Text())
+	_, _ = form.WriteField("with", c.bot), form.WriteField("key", rand.Text())
 	part, _ := form.CreateFormFile("files", name)
 	_, _ = part.Write(data)
 	_ = form.Close()
@@ -147,16 +147,16 @@ channels:
 	ben.say("/grant notes.write")
 	ben.hear("Only an admin")
 	refused("another bot", chatter{ben.tab, "ops"}.say("hello"))
-	refused("another bot's page", ben.get("chat", "bot", "ops"))
+	refused("another bot's page", ben.get("chat", "with", "ops"))
 
 	// His files and words are his alone.
 	ben.attach("teeth.html", []byte("<html>molar"))
 	link, _ := url.QueryUnescape(ben.hear("teeth.html").find(t, `file=([^"]+)"`))
-	if got := ben.get("chat", "bot", "desk", "file", link).holds(t, "molar"); got.header.Get("Content-Type") != "application/octet-stream" {
+	if got := ben.get("chat", "with", "desk", "file", link).holds(t, "molar"); got.header.Get("Content-Type") != "application/octet-stream" {
 		t.Errorf("a page is served as %s", got.header.Get("Content-Type"))
 	}
-	refused("another's file", ana.get("chat", "bot", "desk", "file", link))
-	ana.get("chat", "bot", "desk").lacks(t, "dentist")
+	refused("another's file", ana.get("chat", "with", "desk", "file", link))
+	ana.get("chat", "with", "desk").lacks(t, "dentist")
 	ana.get("runs").lacks(t, "dentist")
 	ben.attach("large.txt", make([]byte, 20<<20)).holds(t, "20 MB together")
 	ben.say(" ").holds(t, "Write something")
@@ -175,7 +175,7 @@ channels:
 	if left := r.queryText(`SELECT text FROM room_lines WHERE text ~ 'dentist|third' UNION ALL SELECT 'a file' FROM room_files`); len(left) > 0 {
 		t.Errorf("erasing left %q", left)
 	}
-	ana.get("chat", "bot", "ops").holds(t, "second")
+	ana.get("chat", "with", "ops").holds(t, "second")
 }
 
 func TestWebChatAcrossNodes(t *testing.T) {
@@ -201,7 +201,7 @@ func TestWebChatAcrossNodes(t *testing.T) {
 
 	key := rand.Text()
 	for range 2 {
-		here.post("chat/say", "bot", "default", "key", key, "text", "tell me")
+		here.post("chat/say", "with", "default", "key", key, "text", "tell me")
 	}
 	there.hear("so far").holds(t, "draft")
 	bells(1)

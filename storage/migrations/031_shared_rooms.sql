@@ -1,0 +1,17 @@
+-- +goose Up
+
+-- A shared room has the person 0 and no bot: its channel's settings name the bot and the members.
+ALTER TABLE rooms ALTER bot_id DROP NOT NULL, DROP working;
+ALTER TABLE rooms ADD working jsonb NOT NULL DEFAULT '{}'; -- for each thread, the line that the bot is busy with
+
+ALTER TABLE room_lines DROP own,
+    ADD person_id bigint  NOT NULL DEFAULT 0,  -- 0 for the bot's
+    ADD account   text    NOT NULL DEFAULT '',
+    ADD thread    text    NOT NULL DEFAULT '', -- the key of the thread's first line
+    ADD reply_to  text    NOT NULL DEFAULT '',
+    ADD edited    boolean NOT NULL DEFAULT false,
+    ADD forwarded boolean NOT NULL DEFAULT false,
+    ADD writer_id bigint  NOT NULL DEFAULT 0;  -- whose words they are, however often they were forwarded
+DROP INDEX room_lines_order;
+CREATE INDEX room_lines_order ON room_lines (channel_id, thread, id);
+CREATE INDEX room_lines_replies ON room_lines (channel_id, reply_to);
