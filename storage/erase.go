@@ -81,7 +81,7 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 		{&gone.Summaries, `DELETE FROM summaries WHERE ` + theirSummary},
 		{nil, `DELETE FROM summary_versions WHERE ` + theirSummary},
 		{nil, `DELETE FROM requests WHERE run_id = ANY (@runs)`},
-		{nil, `DELETE FROM preambles WHERE workspace_id = @workspace AND ` + naming(`content::text`, "0")},
+		{nil, `DELETE FROM preambles WHERE workspace_id = @workspace AND (run_id = ANY (@runs) OR ` + naming(`content::text`, "0") + `)`},
 		{&gone.Notes, `DELETE FROM memories WHERE workspace_id = @workspace AND (author_id = ANY (@people) OR ` + naming(`concat_ws(' ', text, topic, outside, CASE WHEN author_id = 0 THEN author_name END)`, "channel_id") + `
 			OR partition_id IN (SELECT id FROM memory_partitions WHERE kind = 'person' AND key = ANY (@people::bigint[]::text[]))
 			OR message_ids && ARRAY(SELECT message_id FROM runs WHERE id = ANY (@runs) UNION SELECT id FROM messages WHERE workspace_id = @workspace AND ` + theirs + `))`},

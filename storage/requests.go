@@ -79,8 +79,9 @@ type Sending struct {
 // SummaryDigest identifies a version of a conversation's summary.
 func SummaryDigest(text string) []byte { return new(sha256.Sum256([]byte(text)))[:] }
 
-func (p *Preamble) digest() [sha256.Size]byte {
+func (p *Preamble) digest(owner RunID) [sha256.Size]byte {
 	sum := sha256.New()
+	sum.Write(binary.AppendVarint(nil, int64(owner)))
 	add := func(field []byte) {
 		sum.Write(binary.AppendUvarint(nil, uint64(len(field))))
 		sum.Write(field)
@@ -122,15 +123,19 @@ func (s *storedPreambles) add(digest [sha256.Size]byte) {
 }
 
 // AddRequests records a run's requests. It may lock a preamble that other runs share, so it comes last in a transaction.
-func (tx *Tx) AddRequests(run RunID, sent []Sending) {
+func (tx *Tx) AddRequests(run *Run, sent []Sending) {
+	var owner RunID
+	if len(run.Layers) > 0 {
+		owner = run.ID // Its tools' descriptions repeat limits that a model wrote, which must go when its steps do.
+	}
 	for _, s := range sent {
-		digest := s.Preamble.digest()
+		digest := s.Preamble.digest(owner)
 		tx.exec(`INSERT INTO requests (run_id, at, step, is_check, model, model_id, failure, input_tokens, output_tokens, preamble, layout)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-			run, s.At, s.Step, s.Check, s.Model, s.ModelID, s.Failure, s.InputTokens, s.OutputTokens, digest[:], s.Layout)
+			run.ID, s.At, s.Step, s.Check, s.Model, s.ModelID, s.Failure, s.InputTokens, s.OutputTokens, digest[:], s.Layout)
 		if !tx.store.preambles.has(digest) {
-			tx.exec(`INSERT INTO preambles VALUES ($1, $2, now(), $3) ON CONFLICT (workspace_id, digest) DO UPDATE SET used_at = excluded.used_at`,
-				tx.store.workspace, digest[:], s.Preamble)
+			tx.exec(`INSERT INTO preambles VALUES ($1, $2, $3, now(), $4) ON CONFLICT (workspace_id, digest) DO UPDATE SET used_at = excluded.used_at`,
+				tx.store.workspace, digest[:], owner, s.Preamble)
 			tx.AfterCommit(func() { tx.store.preambles.add(digest) })
 		}
 	}

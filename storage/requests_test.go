@@ -11,7 +11,7 @@ func TestAPreambleIsStoredOnceAndOutlastsRollbackAndRetention(t *testing.T) {
 	run, undone := &Run{ID: 7}, errors.New("undone")
 	record := func(s *Store, outcome error) error {
 		return s.Do(t.Context(), func(tx *Tx) error {
-			tx.AddRequests(run.ID, []Sending{{Preamble: &Preamble{System: "Be brief."}}})
+			tx.AddRequests(run, []Sending{{Preamble: &Preamble{System: "Be brief."}}})
 			return errors.Join(tx.Flush(), outcome)
 		})
 	}

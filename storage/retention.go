@@ -77,6 +77,7 @@ func (s *Store) ExpireRuns(ctx context.Context, cutoff time.Time) error {
 		no_events AS (DELETE FROM events WHERE run_id`+inOld+`),
 		no_steps AS (DELETE FROM steps WHERE run_id`+inOld+`),
 		no_requests AS (DELETE FROM requests WHERE run_id`+inOld+`),
+		no_preambles AS (DELETE FROM preambles WHERE run_id`+inOld+` AND run_id <> 0),
 		no_calls AS (DELETE FROM calls WHERE run_id`+inOld+`),
 		no_tasks AS (DELETE FROM tasks WHERE run_id`+inOld+`),
 		no_blobs AS (DELETE FROM blobs WHERE run_id`+inOld+`),
@@ -99,7 +100,7 @@ func (s *Store) ExpireRuns(ctx context.Context, cutoff time.Time) error {
 	return s.Do(ctx, func(tx *Tx) error {
 		tx.exec(`DELETE FROM summaries WHERE through < $2 AND `+summaryOfWorkspace, s.workspace, cutoff)
 		tx.exec(`DELETE FROM summary_versions WHERE through < $2 AND `+summaryOfWorkspace, s.workspace, cutoff)
-		tx.exec(`DELETE FROM preambles WHERE workspace_id = $1 AND used_at < $2`, s.workspace, cutoff.Add(-preambleGrace))
+		tx.exec(`DELETE FROM preambles WHERE workspace_id = $1 AND run_id = 0 AND used_at < $2`, s.workspace, cutoff.Add(-preambleGrace))
 		return nil
 	})
 }

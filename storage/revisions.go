@@ -46,6 +46,7 @@ func (tx *Tx) EraseHistory(m *Message) {
 		orders AS (UPDATE messages SET `+blankMessage+` WHERE id = ANY (ARRAY(SELECT message_id FROM ended WHERE message_id <> $2))),
 		no_steps AS (DELETE FROM steps WHERE run_id = ANY (ARRAY(SELECT id FROM ended))),
 		no_blobs AS (DELETE FROM blobs WHERE run_id = ANY (ARRAY(SELECT id FROM ended))),
+		no_preambles AS (DELETE FROM preambles WHERE run_id = ANY (ARRAY(SELECT id FROM ended)) AND run_id <> 0),
 		no_versions AS (DELETE FROM summary_versions WHERE conversation_id = $1 AND through >= (SELECT min(finished_at) FROM ended))
 		DELETE FROM summaries WHERE conversation_id = $1 AND through >= (SELECT min(finished_at) FROM ended)`, m.ConversationID, m.ID)
 }

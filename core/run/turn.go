@@ -204,7 +204,7 @@ func (t *turn) commitAfter(ctx context.Context, lock func(*storage.Tx, *storage.
 		t.meter.Settle(tx)
 		tx.AddSteps(t.ID, t.saved, t.Steps[t.saved:])
 		err := write(tx)
-		tx.AddRequests(t.ID, t.sent)
+		tx.AddRequests(&t.Run, t.sent)
 		return err
 	})
 	if err == nil {

@@ -21,10 +21,12 @@ CREATE TABLE requests (
 CREATE TABLE preambles (
     workspace_id bigint NOT NULL,
     digest       bytea  NOT NULL,
+    run_id       bigint NOT NULL, -- the run that it goes with, or 0 if runs share it
     used_at      timestamptz NOT NULL,
     content      json   NOT NULL,
     PRIMARY KEY (workspace_id, digest)
 );
+CREATE INDEX preambles_run ON preambles (run_id) WHERE run_id <> 0;
 
 -- Each text that a conversation's summary has had. Whatever removes what a summary covers removes these too.
 CREATE TABLE summary_versions (
