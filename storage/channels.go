@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"deputy/core/chat"
 	"deputy/policy"
 )
@@ -179,14 +177,7 @@ func (tx *Tx) EnsureChannel(address chat.Address, name string) (*Channel, error)
 
 // Channels lists every channel that has a row.
 func (tx *Tx) Channels() (channels []Channel, err error) {
-	tx.query(`SELECT id, address, name, model, declared, enabled, disabled FROM channels WHERE workspace_id = $1 ORDER BY address`, tx.store.workspace).
-		Query(func(rows pgx.Rows) (err error) {
-			channels, err = pgx.AppendRows(channels, rows, func(row pgx.CollectableRow) (c Channel, err error) {
-				err = row.Scan(&c.ID, &c.Address, &c.Name, &c.Model, &c.Declared, &c.Enabled, &c.Disabled)
-				return c, err
-			})
-			return err
-		})
+	tx.query(`SELECT `+channelColumns+` FROM channels WHERE workspace_id = $1 ORDER BY address`, tx.store.workspace).Query(appendRows(&channels))
 	err = tx.Flush()
 	return channels, err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"gorm.io/gorm"
 
 	"deputy/core/chat"
 )
@@ -41,7 +42,11 @@ func (tx *Tx) ListRuns(f RunFilter) (runs []ListedRun, err error) {
 		page = page.Where("channel_id IN ?", f.Channels)
 	}
 	if f.States != nil {
-		page = page.Where("state IN ?", f.States)
+		inState := tx.store.orm.Where("false")
+		for _, state := range f.States { // One by one, since each has an index of its own.
+			inState = inState.Or("state = ?", state)
+		}
+		page = page.Where(inState)
 	}
 	err = tx.read().Raw(`SELECT r.*, (SELECT name FROM bots WHERE id = bot_id) AS bot, (SELECT name FROM people WHERE id = requester_id) AS requester,
 		(SELECT author_name FROM messages WHERE id = message_id) AS author,
@@ -66,27 +71,6 @@ func (tx *Tx) Aftermath(run *Run) (repeated, acted bool, err error) {
 	return repeated, acted, err
 }
 
-// Traffic is the messages of one day whose runs have ended.
-type Traffic struct {
-	Messages int64
-	// Median is the time from message to answer, among the day's last 500.
-	Median time.Duration
-}
-
-// Traffic returns one for each span between two neighbouring instants.
-func (tx *Tx) Traffic(bounds []time.Time) (days []Traffic, err error) {
-	const that = `FROM runs WHERE workspace_id = $1 AND trigger = 'message' AND finished_at IS NOT NULL AND created_at >= since AND created_at < until`
-	tx.query(`SELECT (SELECT count(*) `+that+`), (SELECT coalesce(percentile_disc(0.5) WITHIN GROUP (ORDER BY took), '0')
-			FROM (SELECT finished_at - created_at AS took `+that+` ORDER BY created_at DESC LIMIT 500) last)
-		FROM unnest($2::timestamptz[], $3::timestamptz[]) day (since, until) ORDER BY since`, tx.store.workspace, bounds[:len(bounds)-1], bounds[1:]).
-		Query(func(rows pgx.Rows) (err error) {
-			days, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Traffic])
-			return err
-		})
-	err = tx.Flush()
-	return days, err
-}
-
 // Undelivered is a message that was given up, or that has failed and is still being tried.
 type Undelivered struct {
 	Address   chat.Address
@@ -97,16 +81,33 @@ type Undelivered struct {
 	CreatedAt time.Time
 }
 
-// Undelivered lists the newest of them, at some addresses or with nil at all.
-func (tx *Tx) Undelivered(at []string, limit int) (all []Undelivered, err error) {
+// Undelivered lists the newest of them, in some channels or with nil in all.
+func (tx *Tx) Undelivered(among []ChannelID, limit int) (all []Undelivered, err error) {
 	tx.query(`SELECT address, direct, CASE WHEN starts_with(content::text, '{"file":') THEN '{}' ELSE content END, state = 'failed', error, created_at FROM outbox
-		WHERE (state = 'failed' OR state = 'pending' AND attempts > 0) AND `+outboxOfWorkspace+` AND ($2::text[] IS NULL OR address = ANY ($2))
-		ORDER BY id DESC LIMIT $3`, tx.store.workspace, at, limit).Query(func(rows pgx.Rows) (err error) {
+		WHERE (state = 'failed' OR state = 'pending' AND attempts > 0) AND `+outboxOfWorkspace+`
+			AND ($2::bigint[] IS NULL OR address = ANY (ARRAY(SELECT address FROM channels WHERE id = ANY ($2))))
+		ORDER BY id DESC LIMIT $3`, tx.store.workspace, among, limit).Query(func(rows pgx.Rows) (err error) {
 		all, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Undelivered])
 		return err
 	})
 	err = tx.Flush()
 	return all, err
+}
+
+// NextTimers returns the timers that fire first, in some channels or with nil in all, and counts all that are there.
+func (tx *Tx) NextTimers(among []ChannelID, limit int) (first []*Timer, all int, err error) {
+	timers := func() *gorm.DB {
+		query := tx.read().Model(&Timer{}).Where("workspace_id = ?", tx.store.workspace)
+		if among != nil {
+			query = query.Where("channel_id IN ?", among)
+		}
+		return query
+	}
+	if err = timers().Order("next_at, id").Limit(limit).Find(&first).Error; err != nil || len(first) < limit {
+		return first, len(first), err
+	}
+	err = timers().Select("count(*)").Scan(&all).Error
+	return first, all, err
 }
 
 // WaitingCards lists the open cards that runs wait for, oldest first.
@@ -116,17 +117,25 @@ func (tx *Tx) WaitingCards() (cards []*Card, err error) {
 	return cards, err
 }
 
-// PartitionSizes counts the entries, superseded ones included, of each partition that outlasts a run.
-func (tx *Tx) PartitionSizes() (map[Partition]int, error) {
-	sizes := map[Partition]int{}
-	tx.query(`SELECT bot_id, kind, key, entries FROM memory_partitions WHERE workspace_id = $1 AND kind <> 'task' AND entries > 0`, tx.store.workspace).
-		Query(func(rows pgx.Rows) error {
-			var p Partition
-			var entries int
-			_, err := pgx.ForEachRow(rows, []any{&p.Bot, &p.Kind, &p.Key, &entries}, func() error { sizes[p] = entries; return nil })
-			return err
-		})
-	return sizes, tx.Flush()
+// Filled returns those of some partitions that hold entries, superseded ones included.
+func (tx *Tx) Filled(partitions []Partition) (filled []Partition, err error) {
+	bots, kinds, keys := make([]BotID, len(partitions)), make([]string, len(partitions)), make([]string, len(partitions))
+	for i, p := range partitions {
+		bots[i], kinds[i], keys[i] = p.Bot, string(p.Kind), p.Key
+	}
+	tx.query(`SELECT * FROM unnest($2::bigint[], $3::text[], $4::text[]) p (bot, kind, key)
+		WHERE (SELECT entries FROM memory_partitions WHERE workspace_id = $1 AND bot_id = p.bot AND kind = p.kind AND key = p.key) > 0`,
+		tx.store.workspace, bots, kinds, keys).Query(appendRows(&filled))
+	err = tx.Flush()
+	return filled, err
+}
+
+// SharedPartitions lists the global and resource partitions of all bots.
+func (tx *Tx) SharedPartitions() (all []Partition, err error) {
+	tx.query(`SELECT bot_id, kind, key FROM memory_partitions WHERE bot_id = ANY (ARRAY(SELECT id FROM bots WHERE workspace_id = $1)) AND kind IN ('global', 'resource')`,
+		tx.store.workspace).Query(appendRows(&all))
+	err = tx.Flush()
+	return all, err
 }
 
 // Messages returns those of some messages that still have their text.

@@ -79,7 +79,8 @@ type knownPeople struct{}
 func (tx *Tx) People() ([]Person, error) {
 	people, err := cached(tx, knownPeople{}, func() (*[]Person, error) {
 		var people []Person
-		return &people, tx.read().Table("account_holders").Where("workspace_id = ? AND known", tx.store.workspace).
+		return &people, tx.read().Table("account_holders").Where(`workspace_id = ? AND known AND account = ANY (ARRAY(
+			SELECT account FROM accounts WHERE workspace_id = ? AND (declared_person_id IS NOT NULL OR standing <> 'guest')))`, tx.store.workspace, tx.store.workspace).
 			Order("name, account").Find(&people).Error
 	})
 	return *people, err

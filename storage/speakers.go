@@ -33,10 +33,11 @@ func (tx *Tx) SpokenBy(person PersonID) (all []Speaker, err error) {
 	return all, err
 }
 
-// DirectChannels names whose DM each channel is that is known to be one.
-func (tx *Tx) DirectChannels() (whose map[ChannelID]string, err error) {
-	tx.query(`SELECT json_object_agg(channel_id, coalesce(nullif(name, ''), 'someone'))
-		FROM speakers LEFT JOIN account_holders USING (workspace_id, account) WHERE workspace_id = $1 AND direct`, tx.store.workspace).QueryRow(into(&whose))
+// DirectChannels names whose DM each of some channels is, as far as they are known to be DMs.
+func (tx *Tx) DirectChannels(among []ChannelID) (whose map[ChannelID]string, err error) {
+	tx.query(`SELECT json_object_agg(among, coalesce(nullif((SELECT name FROM account_holders WHERE workspace_id = $1 AND account = s.account), ''), 'someone'))
+		FROM unnest($2::bigint[]) among, LATERAL (SELECT account FROM speakers WHERE workspace_id = $1 AND channel_id = among AND direct ORDER BY account = '' LIMIT 1) s`,
+		tx.store.workspace, among).QueryRow(into(&whose))
 	err = tx.Flush()
 	return whose, err
 }

@@ -32,13 +32,22 @@ type Spending struct {
 // Spending adds up the days from first to last, largest first. The ids that are set in only narrow it.
 func (tx *Tx) Spending(first, last string, by Grouping, only Subject) (all []Spending, err error) {
 	const columns = `workspace_id, day, bot_id, channel_id, person_id, model`
+	booked := `SELECT ` + columns + `, calls, input, output, cost FROM spending`
+	switch {
+	case only.ChannelID != 0:
+		booked += ` WHERE channel_id = $6`
+	case only.PersonID != 0:
+		booked += ` WHERE person_id = $7`
+	case by != PerChannel && by != PerPerson:
+		booked = `SELECT workspace_id, day, bot_id, 0::bigint channel_id, 0::bigint person_id, model, calls, input, output, cost FROM spending_totals`
+	}
 	tx.query(`SELECT CASE $4 WHEN 'bot' THEN (SELECT name FROM bots WHERE id = g.id)
 			WHEN 'channel' THEN coalesce((SELECT coalesce(nullif(name, ''), address) FROM channels WHERE id = g.id), '')
 			WHEN 'person' THEN coalesce((SELECT coalesce(nullif(name, ''), '#' || id) FROM people WHERE id = g.id), '') ELSE label END, calls, input, output, cost
 		FROM (SELECT CASE $4::text WHEN 'bot' THEN bot_id WHEN 'channel' THEN channel_id WHEN 'person' THEN person_id END id,
 				CASE $4 WHEN 'model' THEN model WHEN 'day' THEN to_char(day, 'YYYY-MM-DD') END "label",
 				sum(calls)::bigint calls, sum(input)::bigint "input", sum(output)::bigint "output", sum(cost)::bigint "cost"
-			FROM (SELECT `+columns+`, calls, input, output, cost FROM spending
+			FROM (`+booked+`
 				UNION ALL SELECT `+columns+`, 1, input, output, cost FROM reservations WHERE settled AND input + output > 0) s
 			WHERE workspace_id = $1 AND day BETWEEN $2::text::date AND $3::text::date
 				AND $5::bigint IN (0, bot_id) AND $6::bigint IN (0, channel_id) AND $7::bigint IN (0, person_id) GROUP BY 1, 2) g

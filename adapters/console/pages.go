@@ -70,7 +70,7 @@ func press(r *Request) error {
 
 func runs(r *Request) error {
 	return Read(r, "runs", func(v view.View) (view.Runs, error) {
-		return v.Runs(Number[storage.ChannelID](r, "channel"), r.Field("state"), Number[storage.RunID](r, "before"))
+		return v.Runs(Number[storage.ChannelID](r, "channel"), r.Field("find"), r.Field("state"), Number[storage.RunID](r, "before"))
 	})
 }
 
@@ -118,7 +118,12 @@ func revokeBot(r *Request) error {
 }
 
 func permissions(r *Request) error {
-	return Read(r, "permissions", func(v view.View) (view.Permissions, error) { return v.Permissions(int(Number[int64](r, "from"))) })
+	return Read(r, "permissions", func(v view.View) (view.Permissions, error) { return v.Permissions(channelsOf(r)) })
+}
+
+// channelsOf reads which page of channels is asked for.
+func channelsOf(r *Request) storage.SeatFilter {
+	return storage.SeatFilter{Bot: Number[storage.BotID](r, "bot"), Text: r.Field("find"), After: Number[storage.ChannelID](r, "after")}
 }
 
 func grants(r *Request) error {
@@ -147,7 +152,7 @@ func unlearn(r *Request) error {
 
 func shelf(r *Request) error {
 	return Read(r, "memory", func(v view.View) (view.Memory, error) {
-		return v.Memory(r.Field("in"), r.Field("q"), r.Field("episodes") != "", int(Number[int64](r, "from")))
+		return v.Memory(channelsOf(r), r.Field("in"), r.Field("q"), r.Field("episodes") != "", int(Number[int64](r, "from")))
 	})
 }
 

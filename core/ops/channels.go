@@ -18,6 +18,9 @@ func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c, err := o.Tx.ChannelAt(chat.Address(typed)); err != nil || c != nil && string(c.Address) == typed {
+		return c, err
+	}
 	channels, err := o.Tx.Channels()
 	if err != nil {
 		return nil, err
@@ -41,9 +44,6 @@ func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 	var found []chat.Address
 	var known []string
 	for address, name := range names {
-		if string(address) == typed {
-			return o.Tx.EnsureChannel(address, name)
-		}
 		known = append(known, name, string(address))
 		if named(name) {
 			found = append(found, address)
@@ -51,7 +51,7 @@ func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 	}
 	connection, id := chat.Address(typed).Split()
 	_, connected := o.Host.Setup().Connections[connection]
-	switch near := policy.Suggest(typed, known); {
+	switch {
 	case len(found) == 1:
 		return o.Tx.EnsureChannel(found[0], names[found[0]])
 	case len(found) > 1:
@@ -61,7 +61,8 @@ func (o Ops) FindChannel(typed string) (*storage.Channel, error) {
 	case unvouched != nil:
 		return nil, say.Errorf("Only strangers have called the bot in %s (%s). If that is the channel you mean, name it by its code, %s.",
 			say.Code(typed), say.Code(unvouched.Address), say.Code(unvouched.Code))
-	case near != "":
+	}
+	if near := policy.Suggest(typed, known); near != "" {
 		return nil, say.Errorf("There is no channel %s. Did you mean %s?", say.Code(typed), say.Code(near))
 	}
 	return nil, say.Errorf("There is no channel %s. Mention the bot there first, so that it knows the name.", say.Code(typed))

@@ -176,7 +176,11 @@ func (o Ops) AllGrants() ([]ListedGrant, error) {
 	if err != nil {
 		return nil, err
 	}
-	channels, err := o.Tx.Channels()
+	ids := make([]storage.ChannelID, len(rows))
+	for i, row := range rows {
+		ids[i] = row.ChannelID
+	}
+	channels, err := o.Tx.ChannelsAmong(ids)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"deputy/core/audience"
@@ -16,31 +17,46 @@ type Shelf struct {
 	Bot *storage.Bot
 	// Channel is set for a channel's partition.
 	Channel *storage.Channel
-	// Entries counts superseded ones too.
-	Entries int
 	// own says that the actor may change it freely, and localOnly that what is written there is.
 	own, localOnly bool
 }
 
-// Shelves lists what the actor could recall in their own channels. An admin also gets every group's, and
-// each bot's global and resource notes. Nobody gets another person's profile or DM.
-func (s Sight) Shelves() (shelves []Shelf, err error) {
-	seats, err := s.Seats()
+// groupsShown is how many of the groups that are not their own an admin is offered at once.
+const groupsShown = 20
+
+// Shelves lists what the actor could recall in their own channels, as far as it is not empty. An admin also gets each bot's global
+// and resource notes, a page of the groups that match with the After of the next page, and the group that is open.
+// Nobody gets another person's profile or DM.
+func (s Sight) Shelves(groups storage.SeatFilter, open storage.ChannelID) (shelves []Shelf, next storage.ChannelID, err error) {
+	among := append(s.owned(), open)
+	seats, _, err := s.page(s.Tx.Seats, storage.SeatFilter{Among: among}, len(among))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	sizes, err := s.Tx.PartitionSizes()
-	if err != nil {
-		return nil, err
+	var shared []storage.Partition
+	if s.Actor.Admin {
+		var more []*storage.Seat
+		if more, next, err = s.page(s.Tx.RememberingGroups, groups, groupsShown); err != nil {
+			return nil, 0, err
+		}
+		seats = append(seats, more...)
+		if shared, err = s.Tx.SharedPartitions(); err != nil {
+			return nil, 0, err
+		}
 	}
-	listed := map[storage.Partition]bool{}
+	shelves, err = s.shelvesOf(seats, shared)
+	return shelves, next, err
+}
+
+func (s Sight) shelvesOf(seats []*storage.Seat, shared []storage.Partition) (shelves []Shelf, err error) {
+	readable := map[storage.Partition]Shelf{}
 	add := func(seat *storage.Seat, p storage.Partition, own bool) {
-		shelf := Shelf{Partition: p, Bot: seat.Bot, Entries: sizes[p], own: own}
+		shelf := Shelf{Partition: p, Bot: seat.Bot, own: own}
 		if p.Kind == storage.ChannelMemory {
 			shelf.Channel, shelf.localOnly = seat.Channel, seat.LocalOnly
 		}
-		if !listed[p] && shelf.Entries > 0 {
-			listed[p], shelves = true, append(shelves, shelf)
+		if _, listed := readable[p]; !listed && p.Kind != storage.TaskMemory {
+			readable[p] = shelf
 		}
 	}
 	for _, seat := range seats {
@@ -56,19 +72,21 @@ func (s Sight) Shelves() (shelves []Shelf, err error) {
 			add(seat, seat.Scope().Partition(), false)
 		}
 	}
-	for p := range sizes {
-		if s.Actor.Admin && (p.Kind == storage.GlobalMemory || p.Kind == storage.ResourceMemory) {
-			bot, err := s.Tx.Bot(p.Bot)
-			if err != nil {
-				return nil, err
-			}
-			add(&storage.Seat{Bot: bot}, p, false)
+	for _, p := range shared {
+		bot, err := s.Tx.Bot(p.Bot)
+		if err != nil {
+			return nil, err
 		}
+		add(&storage.Seat{Bot: bot}, p, false)
+	}
+	filled, err := s.Tx.Filled(slices.Collect(maps.Keys(readable)))
+	for _, p := range filled {
+		shelves = append(shelves, readable[p])
 	}
 	slices.SortStableFunc(shelves, func(a, b Shelf) int {
 		return cmp.Or(cmp.Compare(a.Bot.Name, b.Bot.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Key, b.Key))
 	})
-	return shelves, nil
+	return shelves, err
 }
 
 // NotesOn returns the operations on one of Shelves. They show nothing in any channel.

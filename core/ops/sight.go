@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -79,12 +80,13 @@ func canSee(ctx context.Context, h *host.Host, s storage.Speaker) (bool, error) 
 type Sight struct {
 	Ops
 	own map[storage.ChannelID]bool
+	// dms holds DMOf for the channels that it has been asked about.
 	dms map[storage.ChannelID]string
 }
 
 // Sight returns the actor's. A channel is their own if they are among the present, and it admits them now.
 func (o Ops) Sight(present []storage.Speaker) (s Sight, err error) {
-	s = Sight{Ops: o, own: map[storage.ChannelID]bool{}}
+	s = Sight{Ops: o, own: map[storage.ChannelID]bool{}, dms: map[storage.ChannelID]string{}}
 	for _, speaker := range present {
 		seat, err := o.Tx.SeatIn(speaker.Channel)
 		if err != nil {
@@ -98,8 +100,7 @@ func (o Ops) Sight(present []storage.Speaker) (s Sight, err error) {
 			s.own[speaker.Channel] = true
 		}
 	}
-	s.dms, err = o.Tx.DirectChannels()
-	return s, err
+	return s, nil
 }
 
 // AdminOnly returns ErrUnseen unless the actor is an admin.
@@ -114,7 +115,40 @@ func (s Sight) AdminOnly() error {
 func (s Sight) Owns(channel storage.ChannelID) bool { return s.own[channel] }
 
 // DMOf names whose DM a channel is. It is empty for one that is not known to be a DM.
-func (s Sight) DMOf(channel storage.ChannelID) string { return s.dms[channel] }
+func (s Sight) DMOf(channel storage.ChannelID) string {
+	if s.Meet(channel) != nil {
+		return "someone" // Doubt keeps admins out, and the transaction fails with the error.
+	}
+	return s.dms[channel]
+}
+
+// Meet finds out about some channels in one round trip, where DMOf and Reads would take one for each.
+func (s Sight) Meet(channels ...storage.ChannelID) error {
+	channels = slices.DeleteFunc(slices.Clone(channels), func(id storage.ChannelID) bool { _, met := s.dms[id]; return met })
+	if len(channels) == 0 {
+		return nil
+	}
+	whose, err := s.Tx.DirectChannels(channels)
+	if err != nil {
+		return err
+	}
+	for _, id := range channels {
+		s.dms[id] = whose[id]
+	}
+	return nil
+}
+
+// Known lists the channels that the actor knows. It is nil for an admin, who knows all, and for nobody else.
+func (s Sight) Known() []storage.ChannelID {
+	if s.Actor.Admin {
+		return nil
+	}
+	return s.owned()
+}
+
+func (s Sight) owned() []storage.ChannelID {
+	return slices.AppendSeq([]storage.ChannelID{}, maps.Keys(s.own))
+}
 
 // Knows reports whether the actor may see a channel's settings, and that things happen there.
 func (s Sight) Knows(channel storage.ChannelID) bool { return s.Actor.Admin || s.own[channel] }
@@ -122,7 +156,7 @@ func (s Sight) Knows(channel storage.ChannelID) bool { return s.Actor.Admin || s
 // Reads reports whether the actor may read what is said and remembered in a channel.
 // direct is what the thing in hand says of the channel, which counts even if nobody has spoken there.
 func (s Sight) Reads(channel storage.ChannelID, direct bool) bool {
-	return s.own[channel] || s.Actor.Admin && !direct && s.dms[channel] == ""
+	return s.own[channel] || s.Actor.Admin && !direct && s.DMOf(channel) == ""
 }
 
 // Follows reports whether the actor may see a run's course, and steer it.
@@ -138,31 +172,33 @@ func (s Sight) ReadsRun(run *storage.Run) bool {
 // Minds reports whether the actor answers for a bot.
 func (s Sight) Minds(bot *storage.Bot) bool { return s.Actor.Admin || bot.HolderID == s.Actor.ID }
 
-// Seats lists the served channels that the actor knows.
-func (s Sight) Seats() (seats []*storage.Seat, err error) {
-	channels, err := s.Tx.Channels()
-	for _, channel := range channels {
-		if !s.Knows(channel.ID) {
-			continue
-		}
-		seat, err := s.Tx.Seat(&channel)
-		if err != nil {
-			return nil, err
-		}
-		if seat != nil {
-			seats = append(seats, seat)
-		}
+// Seats returns a page of the served channels that the actor knows, and the After of the next page, or zero.
+func (s Sight) Seats(f storage.SeatFilter, limit int) (_ []*storage.Seat, next storage.ChannelID, err error) {
+	if f.Among = s.Known(); !s.Knows(f.After) {
+		f.After = 0
 	}
-	return seats, err
+	return s.page(s.Tx.Seats, f, limit)
+}
+
+func (s Sight) page(list func(storage.SeatFilter, int) ([]*storage.Seat, error), f storage.SeatFilter, limit int) (_ []*storage.Seat, next storage.ChannelID, err error) {
+	seats, err := list(f, limit+1)
+	if len(seats) > limit {
+		seats, next = seats[:limit], seats[limit-1].Channel.ID
+	}
+	ids := make([]storage.ChannelID, len(seats))
+	for i, seat := range seats {
+		ids[i] = seat.Channel.ID
+	}
+	return seats, next, cmp.Or(err, s.Meet(ids...))
 }
 
 // Seat returns one of Seats.
 func (s Sight) Seat(channel storage.ChannelID) (*storage.Seat, error) {
-	seats, err := s.Seats()
-	if i := slices.IndexFunc(seats, func(seat *storage.Seat) bool { return seat.Channel.ID == channel }); i >= 0 {
-		return seats[i], err
+	seats, err := s.Tx.Seats(storage.SeatFilter{Among: []storage.ChannelID{channel}}, 1)
+	if len(seats) == 0 || !s.Knows(channel) {
+		return nil, cmp.Or(err, ErrUnseen)
 	}
-	return nil, cmp.Or(err, ErrUnseen)
+	return seats[0], nil
 }
 
 // Record audits something that only the console does.

@@ -91,6 +91,14 @@ type View struct {
 // List returns the timers, the soonest first.
 func (d Desk) List() ([]View, error) {
 	timers, err := d.Tx.Timers(d.Channel)
+	if err != nil {
+		return nil, err
+	}
+	return d.Views(timers)
+}
+
+// Views words some timers.
+func (d Desk) Views(timers []*storage.Timer) ([]View, error) {
 	views := make([]View, len(timers))
 	for i, t := range timers {
 		channel, err := d.Tx.Channel(t.ChannelID)
@@ -103,7 +111,7 @@ func (d Desk) List() ([]View, error) {
 			views[i].Next = t.NextAt.In(zoneOf(t.When))
 		}
 	}
-	return views, err
+	return views, nil
 }
 
 func (d Desk) state(t *storage.Timer) string {

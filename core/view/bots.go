@@ -10,12 +10,15 @@ import (
 	"deputy/storage"
 )
 
+// placesOfBot is how many of its channels a bot is listed with.
+const placesOfBot = 12
+
 // Bot is a bot with its descendants.
 type Bot struct {
 	*storage.Bot
 	Standing *identity.Standing
 	Budget   []budget.Line
-	Places   []Place
+	Places   Places
 	Children []Bot
 }
 
@@ -28,17 +31,13 @@ func (v View) Bots() ([]Bot, error) {
 	if err != nil {
 		return nil, err
 	}
-	seats, err := v.Seats()
-	if err != nil {
-		return nil, err
-	}
 	all = slices.DeleteFunc(all, func(b storage.Bot) bool { return !v.Minds(&b) })
-	return v.family(all, seats, func(b storage.Bot) bool {
+	return v.family(all, func(b storage.Bot) bool {
 		return !slices.ContainsFunc(all, func(other storage.Bot) bool { return other.Name == b.Parent })
 	})
 }
 
-func (v View) family(all []storage.Bot, seats []*storage.Seat, wanted func(storage.Bot) bool) (bots []Bot, err error) {
+func (v View) family(all []storage.Bot, wanted func(storage.Bot) bool) (bots []Bot, err error) {
 	for _, stored := range all {
 		if !wanted(stored) {
 			continue
@@ -51,12 +50,10 @@ func (v View) family(all []storage.Bot, seats []*storage.Seat, wanted func(stora
 			return nil, err
 		}
 		bot.Budget = slices.DeleteFunc(bot.Budget, func(l budget.Line) bool { return l.Bot != stored.Name })
-		for _, seat := range seats {
-			if seat.Bot.ID == stored.ID {
-				bot.Places = append(bot.Places, v.placeOf(seat.Channel))
-			}
+		if bot.Places, err = v.served(storage.SeatFilter{Bot: stored.ID}, placesOfBot); err != nil {
+			return nil, err
 		}
-		if bot.Children, err = v.family(all, seats, func(b storage.Bot) bool { return b.Parent == stored.Name }); err != nil {
+		if bot.Children, err = v.family(all, func(b storage.Bot) bool { return b.Parent == stored.Name }); err != nil {
 			return nil, err
 		}
 		bots = append(bots, bot)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"deputy/core/learn"
 	"deputy/core/ops"
@@ -32,6 +34,8 @@ type Note struct {
 // Memory is the actor's shelves, and entries of one of them.
 type Memory struct {
 	Shelves []Shelf
+	// MoreGroups is the channel that the following groups come after, or zero.
+	MoreGroups storage.ChannelID
 	// Open is nil if there are no shelves.
 	Open  *Shelf
 	Notes []Note
@@ -40,8 +44,11 @@ type Memory struct {
 }
 
 // shelves opens the one with the id, or with none the first.
-func (v View) shelves(id string) (m Memory, err error) {
-	all, err := v.Shelves()
+func (v View) shelves(id string, groups storage.SeatFilter) (m Memory, err error) {
+	_, key, _ := strings.Cut(id, "-"+string(storage.ChannelMemory)+"-")
+	open, _ := strconv.ParseInt(key, 10, 64) // Any other shelf has no channel.
+	all, next, err := v.Shelves(groups, storage.ChannelID(open))
+	m.MoreGroups = next
 	for _, s := range all {
 		shelf := Shelf{s, fmt.Sprintf("%d-%s-%s", s.Bot.ID, s.Kind, s.Key), "Notes on " + s.Key, v.MayChange(s), v.Minds(s.Bot) && s.Kind != storage.GlobalMemory}
 		switch s.Kind {
@@ -61,9 +68,9 @@ func (v View) shelves(id string) (m Memory, err error) {
 }
 
 // Memory searches a shelf by words, or with none lists it from an index on. episodes lets past conversations in.
-// A shelf that is empty, or not the actor's, leaves Open nil.
-func (v View) Memory(shelf, words string, episodes bool, from int) (Memory, error) {
-	m, err := v.shelves(shelf)
+// A shelf that is empty, or not the actor's, leaves Open nil. groups picks those that an admin is offered.
+func (v View) Memory(groups storage.SeatFilter, shelf, words string, episodes bool, from int) (Memory, error) {
+	m, err := v.shelves(shelf, groups)
 	if err != nil || m.Open == nil {
 		return m, err
 	}
@@ -81,7 +88,7 @@ func (v View) Memory(shelf, words string, episodes bool, from int) (Memory, erro
 }
 
 func (v View) entry(shelf string, id int64) (Memory, ops.Notes, *storage.Memory, error) {
-	m, err := v.shelves(shelf)
+	m, err := v.shelves(shelf, storage.SeatFilter{})
 	if err != nil || m.Open == nil {
 		return m, ops.Notes{}, nil, cmp.Or(err, ops.ErrUnseen)
 	}

@@ -18,7 +18,7 @@ type Overview struct {
 	Health []host.Health
 	Days   []Day
 	Runs   []Run
-	Places []Place
+	Places Places
 }
 
 // Day is one day's use.
@@ -40,7 +40,7 @@ func (v View) Overview() (o Overview, err error) {
 	if v.Actor.Admin {
 		o.Health, err = sense.Parts(v.Tx, v.Host)
 	} else {
-		o.Places, err = v.served()
+		o.Places, err = v.served(storage.SeatFilter{}, placesShown)
 	}
 	return o, err
 }
@@ -67,13 +67,4 @@ func (v View) days() ([]Day, error) {
 		}
 	}
 	return days, err
-}
-
-// served lists the channels of Seats.
-func (v View) served() (places []Place, err error) {
-	seats, err := v.Seats()
-	for _, seat := range seats {
-		places = append(places, v.placeOf(seat.Channel))
-	}
-	return places, err
 }

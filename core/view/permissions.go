@@ -23,8 +23,8 @@ const gridWidth = 8
 type Permissions struct {
 	Columns []Column
 	Rows    []ToolRow
-	// Next is where the following columns start, or zero.
-	Next     int
+	// Next is the channel that the following columns come after, or zero.
+	Next     storage.ChannelID
 	Standing []Standing
 	Learned  []Lesson
 }
@@ -70,17 +70,11 @@ type Lesson struct {
 	Text, By string
 }
 
-// Permissions returns the columns from an index on. Whoever is no admin gets only the tools that exist for them.
-func (v View) Permissions(from int) (p Permissions, err error) {
-	seats, err := v.Seats()
-	if err != nil {
+// Permissions returns the first columns that match. Whoever is no admin gets only the tools that exist for them.
+func (v View) Permissions(f storage.SeatFilter) (p Permissions, err error) {
+	var seats []*storage.Seat
+	if seats, p.Next, err = v.Seats(f, gridWidth); err != nil {
 		return p, err
-	}
-	slices.SortStableFunc(seats, func(a, b *storage.Seat) int {
-		return min(len(v.DMOf(a.Channel.ID)), 1) - min(len(v.DMOf(b.Channel.ID)), 1)
-	})
-	if seats = seats[min(from, len(seats)):]; len(seats) > gridWidth {
-		seats, p.Next = seats[:gridWidth], from+gridWidth
 	}
 	requester := v.Actor
 	if requester.Admin {

@@ -38,14 +38,16 @@ func (r Run) Retriable() bool { return ops.Retriable(&r.Run) }
 
 // Runs is a page of runs.
 type Runs struct {
-	Runs   []Run
-	Places []Place
+	Runs []Run
+	// Picker offers the channels to narrow them to.
+	Picker Picker
 	// Next is the id to go on before, or zero.
 	Next storage.RunID
 }
 
 // Runs lists a workspace's for an admin, and for anyone else their own. state is open, done, failed, cancelled or empty.
-func (v View) Runs(channel storage.ChannelID, state string, before storage.RunID) (page Runs, err error) {
+// find is what the Picker searches for.
+func (v View) Runs(channel storage.ChannelID, find, state string, before storage.RunID) (page Runs, err error) {
 	f := storage.RunFilter{Before: before, Limit: pageSize, States: map[string][]storage.RunState{
 		"open": {storage.Pending, storage.Running, storage.Waiting, storage.Retrying}, "done": {storage.Done}, "failed": {storage.Failed}, "cancelled": {storage.Cancelled},
 	}[state]}
@@ -53,16 +55,25 @@ func (v View) Runs(channel storage.ChannelID, state string, before storage.RunID
 		f.Channels = []storage.ChannelID{channel}
 	}
 	if page.Runs, page.Next, err = v.runs(f); err == nil {
-		page.Places, err = v.served()
+		page.Picker, err = v.Picker(find, channel)
 	}
 	return page, err
 }
 
 func (v View) runs(f storage.RunFilter) (runs []Run, next storage.RunID, err error) {
 	if !v.Actor.Admin {
-		f.Requester = v.Actor.ID
+		if f.Requester = v.Actor.ID; f.Channels == nil {
+			f.Channels = v.Known()
+		}
 	}
 	listed, err := v.Tx.ListRuns(f)
+	channels := make([]storage.ChannelID, len(listed))
+	for i, l := range listed {
+		channels[i] = l.ChannelID
+	}
+	if err = cmp.Or(err, v.Meet(channels...)); err != nil {
+		return nil, 0, err
+	}
 	for i, l := range listed {
 		if i == f.Limit-1 {
 			next = l.ID

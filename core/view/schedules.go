@@ -3,8 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"deputy/core/chat"
 	"deputy/core/notify"
@@ -13,6 +11,8 @@ import (
 	"deputy/core/timer"
 	"deputy/storage"
 )
+
+const timersShown = 100
 
 // Schedules is what the bots say unprompted. Text that is not the actor's to read is left empty.
 type Schedules struct {
@@ -49,27 +49,19 @@ type Undelivered struct {
 
 // Schedules takes the name of one of ops.NoticeLists, and the id that its notices come before, or zero.
 func (v View) Schedules(list string, before int64) (s Schedules, err error) {
-	places, err := v.places()
-	if err != nil {
+	if s.Timers, s.Unlisted, err = v.timers(); err != nil {
 		return s, err
 	}
-	if s.Timers, err = v.timers(places); err != nil {
-		return s, err
-	}
-	s.Timers, s.Unlisted = s.Timers[:min(len(s.Timers), 100)], max(len(s.Timers)-100, 0)
-	filter, addresses := storage.NoticeFilter{States: ops.NoticeLists()[list], Before: before, Limit: pageSize}, []string(nil)
-	if !v.Actor.Admin {
-		filter.Among, addresses = []storage.ChannelID{}, slices.AppendSeq([]string{}, maps.Keys(places))
-		for _, place := range places {
-			filter.Among = append(filter.Among, place.ID)
-		}
-	}
+	filter := storage.NoticeFilter{States: ops.NoticeLists()[list], Among: v.Known(), Before: before, Limit: pageSize}
 	notices, err := v.Tx.Notices(filter)
 	if err != nil {
 		return s, err
 	}
 	for i, n := range notices {
-		listed := Notice{Notice: n, Place: places[string(n.Channel)]}
+		listed := Notice{Notice: n}
+		if listed.Place, err = v.place(n.ChannelID); err != nil {
+			return s, err
+		}
 		if v.Reads(n.ChannelID, n.Direct) || n.PersonID == v.Actor.ID {
 			listed.Gist, listed.Why = notify.Gist("", n), notify.Why("", n)
 		}
@@ -77,9 +69,12 @@ func (v View) Schedules(list string, before int64) (s Schedules, err error) {
 			s.Next = n.ID
 		}
 	}
-	failed, err := v.Tx.Undelivered(addresses, 20)
+	failed, err := v.Tx.Undelivered(v.Known(), 20)
 	for _, f := range failed {
-		place, known := places[string(f.Address)]
+		place, known, err := v.placeAt(f.Address)
+		if err != nil {
+			return s, err
+		}
 		u := Undelivered{Undelivered: f, Place: cmp.Or(place, Place{Title: string(f.Address)})}
 		// A card may be another channel's, sent here for its approver.
 		if u.Error = chat.HideSignIns(f.Error); f.Content.Card != nil {
@@ -92,16 +87,17 @@ func (v View) Schedules(list string, before int64) (s Schedules, err error) {
 	return s, err
 }
 
-func (v View) timers(places map[string]Place) (timers []Timer, err error) {
-	all, err := timer.Desk{Ops: v.Ops}.List()
-	for _, t := range all {
-		place, known := places[string(t.Channel)]
-		if !known {
-			continue
-		}
-		owner, err := v.Tx.Person(t.Account)
-		if err != nil {
-			return nil, err
+func (v View) timers() (timers []Timer, unlisted int, err error) {
+	first, all, err := v.Tx.NextTimers(v.Known(), timersShown)
+	if err != nil {
+		return nil, 0, err
+	}
+	views, err := timer.Desk{Ops: v.Ops}.Views(first)
+	for i, t := range views {
+		place, err1 := v.place(first[i].ChannelID)
+		owner, err2 := v.Tx.Person(t.Account)
+		if err := cmp.Or(err1, err2); err != nil {
+			return nil, 0, err
 		}
 		owner = cmp.Or(owner, &storage.Person{ID: -1, Name: string(t.Account)})
 		if t.Name == "" && !v.Reads(place.ID, false) {
@@ -109,7 +105,7 @@ func (v View) timers(places map[string]Place) (timers []Timer, err error) {
 		}
 		timers = append(timers, Timer{t, place, owner.Name, v.Actor.Admin || owner.ID == v.Actor.ID})
 	}
-	return timers, err
+	return timers, all - len(first), err
 }
 
 // ChangeTimer pauses, resumes, tries or deletes one of the timers that Schedules lists.

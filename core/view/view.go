@@ -63,42 +63,6 @@ func Get[T any](ctx context.Context, v *Visit, work func(View) (T, error)) (T, e
 	})
 }
 
-// Place is a channel as it is listed.
-type Place struct {
-	ID storage.ChannelID
-	// Title is its name, or whose DM it is, or else its address.
-	Title, Address, Platform string
-}
-
-func (v View) placeOf(c *storage.Channel) Place {
-	connection, _ := c.Address.Split()
-	p := Place{c.ID, c.Title(), string(c.Address), string(connection)}
-	if name := v.DMOf(c.ID); name != "" {
-		p.Title = "DM with " + name
-	}
-	return p
-}
-
-func (v View) place(id storage.ChannelID) (Place, error) {
-	channel, err := v.Tx.Channel(id)
-	if err != nil {
-		return Place{}, err
-	}
-	return v.placeOf(channel), nil
-}
-
-// places returns the channels that the actor knows, served or not, by their address.
-func (v View) places() (map[string]Place, error) {
-	channels, err := v.Tx.Channels()
-	known := map[string]Place{}
-	for _, c := range channels {
-		if v.Knows(c.ID) {
-			known[string(c.Address)] = v.placeOf(&c)
-		}
-	}
-	return known, err
-}
-
 // refusalIn parts a refusal, which a page shows in its place, from a failure.
 func refusalIn(err error) (string, error) {
 	if refusal, ok := errors.AsType[*say.Error](err); ok {

@@ -69,6 +69,7 @@ func (db *DB) History(ctx context.Context, exchanges, channels int) error {
 		{"outbox", `true`, exchanges, columns{"id": id, "lane_id": `t.lane_id || ` + channel, "created_at": at, "due_at": at}},
 		{"channel_aliases", `channel_id = (SELECT channel_id FROM runs WHERE id < 1000 LIMIT 1)`, channels, columns{"channel_id": id, "address": address}},
 		{"accounts", `person_id = (SELECT requester_id FROM runs WHERE id < 1000 LIMIT 1)`, channels, columns{"person_id": id, "account": account}},
+		{"speakers", `true`, channels, columns{"channel_id": id, "account": account}},
 		{"conversations", `true`, channels, columns{"id": conversation, "channel_id": channel}},
 		{"lanes", `id LIKE 'run/%' OR id LIKE 'send/%'`, channels, columns{"id": `t.id || '/stock' || i`}},
 		{"spending", `true`, channels, columns{"channel_id": channel, "person_id": channel}},
