@@ -100,12 +100,8 @@ func (s *Store) ExpireRuns(ctx context.Context, cutoff time.Time) error {
 	return s.Do(ctx, func(tx *Tx) error {
 		tx.exec(`DELETE FROM summaries WHERE through < $2 AND `+summaryOfWorkspace, s.workspace, cutoff)
 		tx.exec(`DELETE FROM summary_versions WHERE through < $2 AND `+summaryOfWorkspace, s.workspace, cutoff)
-<<<<<<< HEAD
 		tx.exec(`DELETE FROM preambles WHERE workspace_id = $1 AND run_id = 0 AND used_at < $2`, s.workspace, cutoff.Add(-preambleGrace))
-=======
-		tx.exec(`DELETE FROM preambles WHERE workspace_id = $1 AND used_at < $2`, s.workspace, cutoff.Add(-preambleGrace))
 		tx.exec(`DELETE FROM traffic WHERE workspace_id = $1 AND since < $2`, s.workspace, cutoff)
->>>>>>> 70d2083 (wip)
 		return nil
 	})
 }
