@@ -20,7 +20,7 @@ CREATE INDEX channels_served ON channels (workspace_id, coalesce(coalesce(declar
     WHERE NOT disabled;
 CREATE INDEX channels_templates ON channels (workspace_id) WHERE address LIKE '%:*';
 CREATE INDEX channels_groups ON channels ((id::text) COLLATE "C") WHERE NOT direct;
-CREATE INDEX memory_partitions_channels ON memory_partitions (workspace_id, key) WHERE kind = 'channel';
+CREATE INDEX memory_partitions_channels ON memory_partitions (key) WHERE kind = 'channel';
 CREATE INDEX accounts_holder ON accounts (coalesce(declared_person_id, person_id));
 CREATE INDEX accounts_vouched ON accounts (workspace_id) WHERE declared_person_id IS NOT NULL OR standing <> 'guest';
 CREATE INDEX runs_unanswered ON runs (state, id) WHERE state IN ('failed', 'cancelled');
