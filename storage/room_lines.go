@@ -59,11 +59,12 @@ func (l Line) Words() string {
 }
 
 const (
-	revised  = `UPDATE room_lines SET revision = (SELECT revision FROM rooms WHERE channel_id = $2)`
-	inRoom   = ` WHERE workspace_id = $1 AND channel_id = $2 AND `
-	keyed    = inRoom + `key = $3 AND state <> 'gone'`
-	blanked  = `state = 'gone', text = '', html = '', card = NULL, files = NULL, reply_to = '', person_id = 0, account = '', writer_id = 0`
-	threadOf = `FROM room_lines r WHERE r.channel_id = t.channel_id AND r.thread = t.key AND r.state <> 'gone'`
+	revised = `UPDATE room_lines SET revision = (SELECT revision FROM rooms WHERE channel_id = $2)`
+	inRoom  = ` WHERE workspace_id = $1 AND channel_id = $2 AND `
+	keyed   = inRoom + `key = $3 AND state <> 'gone'`
+	blanked = `state = 'gone', text = '', html = '', card = NULL, files = NULL, reply_to = '', person_id = 0, account = '', writer_id = 0`
+	// The sum keeps the plan on the index of threads.
+	threadOf = `FROM room_lines r WHERE r.channel_id + 0 = t.channel_id AND r.thread = t.key AND r.state <> 'gone'`
 )
 
 // AddLine stores a line with the contents of its Files, unless the room has one with that key.

@@ -13,5 +13,5 @@ ALTER TABLE room_lines DROP own,
     ADD forwarded boolean NOT NULL DEFAULT false,
     ADD writer_id bigint  NOT NULL DEFAULT 0;  -- whose words they are, however often they were forwarded
 DROP INDEX room_lines_order;
-CREATE INDEX room_lines_order ON room_lines (channel_id, thread, id);
-CREATE INDEX room_lines_replies ON room_lines (channel_id, reply_to);
+CREATE INDEX room_lines_order ON room_lines (thread, channel_id, id);
+CREATE INDEX room_lines_replies ON room_lines (reply_to, channel_id);

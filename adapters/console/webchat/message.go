@@ -42,6 +42,9 @@ func (v Visitor) message(line storage.Line, change chat.Change) chat.Message {
 		return m
 	}
 	v.readMentions(&m)
+	if rest, ok := strings.CutPrefix(m.Text, "/deputy "); ok { // Cards word commands for the platform of the person's account.
+		m.Text = "/" + rest
+	}
 	if _, _, ok := command.Parse(chat.Web, m.Text); ok && strings.HasPrefix(m.Text, "/") {
 		m.Addressed = true
 	}

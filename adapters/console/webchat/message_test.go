@@ -20,6 +20,7 @@ func TestMentions(t *testing.T) {
 		"@kim":                         "false [] @kim",
 		"a@on-call x.org/@on-call":     "false [] a@on-call x.org/@on-call",
 		"@on-caller @on-call.example":  "false [] @on-caller @on-call.example",
+		"/deputy deny 1 late":          "true [] /deny 1 late",
 		"/tools":                       "true [] /tools",
 		"/usr/bin is full, @on-call-2": "false [] /usr/bin is full, @on-call-2",
 	} {

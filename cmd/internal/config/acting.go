@@ -28,7 +28,11 @@ func (l *loader) accountIn(address chat.Address, person Person) chat.Account {
 func (l *loader) actingIn(what string, n *node, address chat.Address, name string, account *chat.Account) Person {
 	connection, id := address.Split()
 	_, connected := l.config.Platforms[connection]
-	if !connected && l.root.get("platforms") != nil && connection != chat.Connection(chat.Terminal) {
+	if address.SharedRoom() {
+		if _, declared := l.config.Channels[address]; !declared {
+			l.fault(n.get("channel").line, "the room %s is not declared; add it under channels", quote(string(address)))
+		}
+	} else if !connected && l.root.get("platforms") != nil && connection != chat.Connection(chat.Terminal) {
 		l.fault(n.get("channel").line, "the channel %s is on a platform that is not set up; add %s under platforms", quote(string(address)), connection)
 	}
 	channel := l.config.Channels[l.declaring(connection, id)]

@@ -159,7 +159,7 @@ channels:
 	do(chromedp.Focus(chromedp.CSS(".own:nth-child(8) button")), chromedp.KeyEvent(kb.Enter), visible(".bot:nth-child(8)"), visible("#text:focus"))
 
 	r.queryText(`INSERT INTO room_lines (workspace_id, channel_id, key, revision, state, text, html)
-		SELECT workspace_id, channel_id, 'b' || i, 0, 'said', i, '' FROM rooms, generate_series(1, 100) i RETURNING ''`)
+		SELECT workspace_id, channel_id, 'b' || i, 0, 'said', i, '' FROM rooms, generate_series(1, 100) i WHERE person_id <> 0 RETURNING ''`)
 	do(chromedp.Reload(), visible("#attach"), visible("#b100:nth-child(100)"), chromedp.Click(chromedp.CSS(".earlier")), visible("#b100:nth-child(110)"))
 
 	// In a shared room: a forward, another's message as it arrives, a reply, an edit and a thread.
@@ -179,7 +179,7 @@ channels:
 	do(chromedp.KeyEvent(kb.Enter), visible("#text:focus"), visible(".own:nth-child(3) > small"))
 	check(`document.querySelector(".bot .quote").textContent`, "In reply to You @ops should we roll back? Or wait?")
 	ben.send("say", "thread", ben.lineWith("Support has"), "text", "Three more just now.")
-	do(visible(".replies"))
+	do(visible(".replies"), chromedp.Focus(chromedp.CSS(".own:nth-child(3)")))
 	look("room")
 	do(press(".replies"), visible(".opening .other"), visible("#call"), visible("#text:focus"), chromedp.KeyEvent("@ops would a roll back help them?"+kb.Enter), answer(3))
 	look("room-thread")

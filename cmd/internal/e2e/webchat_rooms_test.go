@@ -36,6 +36,13 @@ func (c chatter) lineWith(text string) string {
 	return c.get("chat", "with", c.bot).find(c.t, `(?s).*<article id="([^"]+)".*?dir="auto">`+regexp.QuoteMeta(text))
 }
 
+// answered waits until the bot has finished saying exactly this, and returns the page of the top level.
+func (r *rig) answered(c chatter, text string) webPage {
+	r.t.Helper()
+	r.untilRow(`SELECT FROM room_lines WHERE text = '` + text + `' AND state = 'said'`)
+	return c.get("chat", "with", c.bot)
+}
+
 func (c chatter) send(action string, fields ...string) webPage {
 	c.t.Helper()
 	return c.post("chat/"+action, append([]string{"with", c.bot, "key", rand.Text()}, fields...)...)
@@ -54,18 +61,17 @@ func TestWebChatEditsRepliesAndThreads(t *testing.T) {
 	r.configure("listen: 127.0.0.1:0\nbots: {ops: {holder: ana}, desk: {holder: ana}}\n")
 	ana := r.chatter(listeningOn(r.start()), "ana", "ops")
 	ana.say("Q1 heron")
-	ana.hear("Q1 [heron]")
+	r.answered(ana, "Q1 [heron]")
 	first := ana.lineWith("Q1 heron")
 	ana.send("edit", "line", first, "text", " ").holds(t, "Write something")
 	ana.send("edit", "line", first, "text", "Q1 ibis").holds(t, "Q1 ibis", "Edited").lacks(t, "Q1 heron")
 	ana.send("edit", "line", ana.lineWith("<p>Q1"), "text", "forged").unseen(t, "editing the bot's answer")
 	ana.say("Q2 kestrel")
-	ana.hear("Q2 [heron ibis kestrel]")
+	r.answered(ana, "Q2 [heron ibis kestrel]")
 
 	// A thread starts from its first message alone, and stays out of the top level.
 	asked := ana.send("say", "thread", first, "text", "Q3 lapwing").holds(t, "Back to ops").find(t, `(?s).*<article id="(p[^"]+)"`)
-	r.untilRow(`SELECT FROM room_lines WHERE text = 'Q3 [ibis lapwing]' AND state = 'said' AND thread <> ''`)
-	ana.get("chat", "with", "ops").holds(t, "2 replies").lacks(t, "lapwing")
+	r.answered(ana, "Q3 [ibis lapwing]").holds(t, "2 replies").lacks(t, "lapwing")
 	ana.send("say", "thread", asked, "text", "deeper").unseen(t, "a thread in a thread")
 	ana.send("unsay", "line", first).holds(t, "This message is gone", "2 replies").lacks(t, "Q1 ibis")
 
@@ -93,6 +99,7 @@ bots: {ops: {holder: ana, grants: [notes.*]}}
 channels:
   "web:*": {bot: ops}
   "web:#team": {bot: ops, members: [%s], approvers: [cara], grants: [{tool: notes.write, mode: ask}]}
+schedules: {round: {channel: "web:#team", as: ben, cron: "0 0 1 1 *", prompt: Q5}}
 `
 	r.configure(config, "ben, cara")
 	node := r.start()
@@ -105,11 +112,14 @@ channels:
 	// The bot answers a mention or a reply, and knows nothing of a member's own chat.
 	ben.say("Q1 lunch, @cara? Write to me@ops.example")
 	ben.say("@Ops Q2 which is my bird, a heron?")
-	cara.hear("Q2 [heron]").holds(t, "Q1 lunch")
+	r.answered(cara, "Q2 [heron]").holds(t, "Q1 lunch")
 	cara.say("an ibis")
 	cara.send("say", "reply", cara.lineWith("<p>Q2"), "text", "Q3")
-	ben.hear("Q3 [heron ibis]").lacks(t, "Q1 [")
+	r.answered(ben, "Q3 [heron ibis]").lacks(t, "Q1 [")
 	ben.get("runs").holds(t, "which is my bird")
+
+	r.cli("schedules", "try", "round")
+	cara.hear("Q5 [")
 
 	// Its card is shown in the room, and only an approver decides it.
 	ben.say("@ops write it down")
@@ -122,6 +132,9 @@ channels:
 	ana.send("press", press...).unseen(t, "an outsider's press")
 	cara.send("press", press...)
 	ben.hear("It is written")
+	ben.say("@ops write it down again")
+	cara.send("say", "reply", cara.hear(">Deny<").find(t, `(?s).*chat/press.*?name="line" value="([^"]+)"`), "text", "no, once is enough")
+	ben.hear("Denied by cara")
 
 	// Being an admin is no membership, and being a member gives no hold on another's lines.
 	his, secret := ben.lineWith("Q1 lunch"), private.lineWith("/remember")
