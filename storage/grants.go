@@ -4,6 +4,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"gorm.io/gorm/clause"
 
+	"deputy/core/chat"
 	"deputy/policy"
 )
 
@@ -24,6 +25,8 @@ type Grant struct {
 	Revoked  bool
 	Digest   string
 	Spec     policy.Grant `gorm:"serializer:json"`
+	// Owner is set for a grant that Equip made.
+	Owner chat.Account
 }
 
 func (tx *Tx) newGrant(subject Subject, spec policy.Grant, declared bool) (Grant, error) {
@@ -54,8 +57,12 @@ func (tx *Tx) AllGrants() (grants []Grant, err error) {
 
 // AddGrant puts a grant in force. Adding it twice is the same as once.
 func (tx *Tx) AddGrant(subject Subject, spec policy.Grant) error {
+	return tx.addGrant(subject, spec, "")
+}
+
+func (tx *Tx) addGrant(subject Subject, spec policy.Grant, owner chat.Account) error {
 	grant, err := tx.newGrant(subject, spec, false)
-	if err != nil {
+	if grant.Owner = owner; err != nil {
 		return err
 	}
 	if err := tx.changeDirectory(); err != nil {
@@ -63,7 +70,7 @@ func (tx *Tx) AddGrant(subject Subject, spec policy.Grant) error {
 	}
 	return tx.write().Clauses(clause.OnConflict{
 		Columns:   []clause.Column{{Name: "bot_id"}, {Name: "channel_id"}, {Name: "person_id"}, {Name: "declared"}, {Name: "digest"}},
-		DoUpdates: clause.AssignmentColumns([]string{"revoked"}),
+		DoUpdates: clause.AssignmentColumns([]string{"revoked", "owner"}),
 	}).Create(&grant).Error
 }
 

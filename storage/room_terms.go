@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"deputy/core/chat"
-	"deputy/policy"
 )
 
 // Nobody enables a private room. It is served for as long as its person has a reason to talk to its bot.
@@ -118,11 +117,6 @@ func (tx *Tx) strongest(id PersonID) (found *Person, err error) {
 	return found, err
 }
 
-// Owns reports whether a person's DM with a bot starts with all its tools.
-func (p *Person) Owns(bot *Bot) bool {
-	return p.Standing == Owner || p.ID == bot.HolderID || p.Admin && bot.HolderID == 0
-}
-
 // Equips reports whether a new DM of a person's would get all tools on these terms, whichever platform it were on.
 func (tx *Tx) Equips(person *Person, terms *RoomTerms) (bool, error) {
 	if person == nil || terms == nil {
@@ -139,41 +133,4 @@ func (tx *Tx) Equips(person *Person, terms *RoomTerms) (bool, error) {
 	}
 	channels, err := tx.Channels()
 	return err == nil && !slices.ContainsFunc(channels, func(c Channel) bool { return c.Declared != nil }), err
-}
-
-// lapse follows a change in who is admitted. It ends the sessions of those who no longer are, so that admitting them
-// again revives none, and takes back the tools of each room that Equips no longer holds for.
-func (tx *Tx) lapse() error {
-	tx.exec(`DELETE FROM console_keys k WHERE workspace_id = $1 AND person_id <> 0
-		AND NOT EXISTS (SELECT FROM account_holders WHERE workspace_id = $1 AND account = k.account AND id = k.person_id AND known)`, tx.store.workspace)
-	rooms, err := tx.rooms(`equipped = $2`, true)
-	for _, room := range rooms {
-		person, err1 := tx.strongest(room.Person)
-		terms, err2 := tx.termsIn(room)
-		holds, err3 := tx.Equips(person, terms)
-		if err := cmp.Or(err1, err2, err3); err != nil {
-			return err
-		}
-		if !holds {
-			err = cmp.Or(err, tx.unequip(room))
-		}
-	}
-	return err
-}
-
-func (tx *Tx) unequip(room Room) error {
-	all := policy.Grant{Tool: "*"}
-	digest, err := digestOf(all)
-	if err != nil {
-		return err
-	}
-	var rule int64
-	var found bool
-	tx.exec(`UPDATE rooms SET equipped = false WHERE workspace_id = $1 AND channel_id = $2`, tx.store.workspace, room.Channel)
-	tx.exec(`UPDATE grants SET revoked = true WHERE workspace_id = $1 AND bot_id = $2 AND channel_id = $3 AND digest = $4 AND NOT declared AND NOT revoked RETURNING id`,
-		tx.store.workspace, room.Bot, room.Channel, digest).QueryRow(optional(&found, &rule))
-	if err = tx.Flush(); found {
-		tx.Audit(Audit{Kind: AuditRevoke, BotID: room.Bot, ChannelID: room.Channel, Detail: Detail{Tool: all.Tool, Rule: rule, Note: all.String(), Outcome: "lapsed"}})
-	}
-	return err
 }

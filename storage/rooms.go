@@ -57,17 +57,16 @@ func (tx *Tx) MemberSeat(r Room, person *Person) (*Seat, error) {
 	return seat, err
 }
 
-// AddRoom stores a private room, whose channel has its row. equipped says that it has a grant of all tools because of Equips.
-func (tx *Tx) AddRoom(r Room, equipped bool) {
-	tx.exec(`INSERT INTO rooms (channel_id, workspace_id, person_id, bot_id, equipped) VALUES ($1, $2, $3, $4, $5)`,
-		r.Channel, tx.store.workspace, r.Person, r.Bot, equipped)
+// AddRoom stores a private room, whose channel has its row.
+func (tx *Tx) AddRoom(r Room) {
+	tx.exec(`INSERT INTO rooms (channel_id, workspace_id, person_id, bot_id) VALUES ($1, $2, $3, $4)`, r.Channel, tx.store.workspace, r.Person, r.Bot)
 }
 
 // declareRoom gives a declared channel its room, if it is a shared one.
 func (tx *Tx) declareRoom(address chat.Address) {
 	if address.SharedRoom() {
-		tx.exec(`INSERT INTO rooms (channel_id, workspace_id, person_id, equipped, revision, working)
-			SELECT channel_id, $1, 0, false, 0, '{}' FROM channel_aliases a WHERE workspace_id = $1 AND address = $2
+		tx.exec(`INSERT INTO rooms (channel_id, workspace_id, person_id, revision, working)
+			SELECT channel_id, $1, 0, 0, '{}' FROM channel_aliases a WHERE workspace_id = $1 AND address = $2
 				AND NOT EXISTS (SELECT FROM rooms WHERE channel_id = a.channel_id)`, tx.store.workspace, address)
 	}
 }

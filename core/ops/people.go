@@ -6,7 +6,6 @@ import (
 
 	"deputy/core/chat"
 	"deputy/core/say"
-	"deputy/policy"
 	"deputy/storage"
 )
 
@@ -76,7 +75,7 @@ func (o Ops) OpenDM(person *storage.Person, dm *storage.Channel) (*storage.Seat,
 	}
 	o.audit(storage.AuditAdmission, subject, storage.Detail{Outcome: "enabled"})
 	if o.Tx.DropKnock(person.Account, dm.Address); owner && channel.Declared == nil {
-		err = o.addGrant(subject, policy.Grant{Tool: "*"})
+		err = o.Tx.Equip(subject, person)
 	}
 	if err != nil {
 		return nil, err
@@ -103,7 +102,7 @@ func (o Ops) equipOwner(seat *storage.Seat) (err error) {
 	if ever, err := o.Tx.EverGranted(LayerOf(seat).Subject); ever || err != nil {
 		return err
 	}
-	return o.addGrant(LayerOf(seat).Subject, policy.Grant{Tool: "*"})
+	return o.Tx.Equip(LayerOf(seat).Subject, o.Actor)
 }
 
 // Knocks lists who has asked to be let in, and the unknown channels where the bot was called.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"deputy/core/chat"
-	"deputy/policy"
 	"deputy/storage"
 )
 
@@ -127,8 +126,8 @@ func (o Ops) EnterRoom(p Partner) (storage.Room, error) {
 	subject := storage.Subject{BotID: room.Bot, ChannelID: room.Channel}
 	o.audit(storage.AuditAdmission, subject, storage.Detail{Outcome: "enabled"})
 	equipped, err := o.Tx.Equips(o.Actor, p.terms)
-	if o.Tx.AddRoom(room, equipped); !equipped {
+	if o.Tx.AddRoom(room); !equipped {
 		return room, err
 	}
-	return room, o.addGrant(subject, policy.Grant{Tool: "*"})
+	return room, o.Tx.Equip(subject, o.Actor)
 }

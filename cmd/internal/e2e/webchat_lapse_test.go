@@ -62,3 +62,27 @@ func TestAWebChatEndsWithItsReason(t *testing.T) {
 	reload()
 	ben.get("").lacks(t, "Sign out")
 }
+
+func TestADMsFirstGrantEndsWithItsReason(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, chat.Telegram, toolTeller)
+	const config = "resources: {notes: {type: files}}\nbots:\n  desk: {holder: %s, grants: [notes.list]}\n"
+	r.configure(config, "ben")
+	node, reloads := r.start(), 0
+	holdBy := func(holder string) {
+		r.configure(config, holder)
+		node.signal(syscall.SIGHUP)
+		reloads++
+		node.expect(fmt.Sprintf(`(?s)(The config is reloaded.*){%d}`, reloads))
+	}
+	r.ask(r.ben, r.DM(r.ben), "first", "with (notes_list)")
+	holdBy("ana")
+	r.ask(r.ben, r.DM(r.ben), "second", "with ()")
+	mustHold(t, r.cli("audit", "export", "--kind", "revoke"), "lapsed")
+
+	// What a command has granted as well is the admin's decision, and stays.
+	r.ask(r.ana, r.DM(r.ana), "third", "with (notes_list)")
+	r.cli("grant", "--channel", "telegram:"+r.DM(r.ana).Channel, "*")
+	holdBy("ben")
+	r.ask(r.ana, r.DM(r.ana), "fourth", "with (notes_list)")
+}
