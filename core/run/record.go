@@ -1,11 +1,9 @@
 package run
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"deputy/core/budget"
@@ -61,36 +59,6 @@ func weigh(messages []model.Message) int {
 		size -= len(message.Opaque)
 	}
 	return size
-}
-
-// StepsToShow returns a run's steps, with a remark in place of each note in a briefing that has since been forgotten.
-func StepsToShow(tx *storage.Tx, run storage.RunID) ([]storage.Step, error) {
-	steps, err := tx.Steps(run)
-	if err != nil {
-		return nil, err
-	}
-	for i, step := range steps {
-		lines, notes := strings.Split(step.Briefing, "\n"), map[int]int64{}
-		for at, line := range lines {
-			if n := (note{}); json.Unmarshal([]byte(line), &n) == nil && n.ID != 0 && n.On != "" {
-				notes[at] = n.ID
-			}
-		}
-		if len(notes) == 0 {
-			continue
-		}
-		kept, err := tx.KeptMemories(slices.Collect(maps.Values(notes)))
-		if err != nil {
-			return nil, err
-		}
-		for at, id := range notes {
-			if !slices.Contains(kept, id) {
-				lines[at] = "(A note was sent here that has since been forgotten.)"
-			}
-		}
-		steps[i].Briefing = strings.Join(lines, "\n")
-	}
-	return steps, nil
 }
 
 // Replay makes the parts of a recorded request again, as the model got them. Images come without their data.

@@ -164,8 +164,11 @@ func (t *turn) answer(ctx context.Context, reply model.Response) error {
 	return t.finish(ctx, storage.Done, text)
 }
 
-// look reads the run's task, authority and tools anew.
+// look reads the run's task, authority and tools anew, and takes what has been forgotten out of its steps.
 func (t *turn) look(tx *storage.Tx) (err error) {
+	if err := dropForgotten(tx, t.Steps); err != nil {
+		return err
+	}
 	if t.task, err = tx.TaskOf(&t.Run); err != nil {
 		return err
 	}
