@@ -2,7 +2,6 @@ package storage
 
 import (
 	"deputy/core/chat"
-	"deputy/policy"
 )
 
 // Holding is an account with the person who holds it, whatever their standing.
@@ -28,17 +27,20 @@ func (tx *Tx) GrantHistory() (grants []Grant, err error) {
 }
 
 // MergeGrant adds a row from another gateway and reports any change. It never brings back what was revoked here.
-func (tx *Tx) MergeGrant(subject Subject, spec policy.Grant, declared, revoked bool) (bool, error) {
-	g, err := tx.newGrant(subject, spec, declared)
+func (tx *Tx) MergeGrant(row Grant) (bool, error) {
+	g, err := tx.newGrant(row.Subject, row.Spec, row.Declared)
 	if err != nil {
 		return false, err
+	}
+	if g.ChannelID != 0 { // Only a channel's grant can lapse.
+		g.Owner = row.Owner
 	}
 	if err := tx.changeDirectory(); err != nil {
 		return false, err
 	}
-	return tx.changes(`INSERT INTO grants AS g (workspace_id, bot_id, channel_id, person_id, declared, revoked, digest, spec) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+	return tx.changes(`INSERT INTO grants AS g (workspace_id, bot_id, channel_id, person_id, declared, revoked, digest, spec, owner) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 		ON CONFLICT (bot_id, channel_id, person_id, declared, digest) DO UPDATE SET revoked = true WHERE excluded.revoked AND NOT g.revoked`,
-		g.WorkspaceID, g.BotID, g.ChannelID, g.PersonID, declared, revoked, g.Digest, spec)
+		g.WorkspaceID, g.BotID, g.ChannelID, g.PersonID, g.Declared, row.Revoked, g.Digest, g.Spec, g.Owner)
 }
 
 // IdentityTaken reports whether another bot, in any workspace, has an identity's id.

@@ -116,7 +116,7 @@ func (m *importer) grants(subject storage.Subject, grants []grant) error {
 		if g.Declared && !g.Revoked || g.Revoked && g.Spec.Mode == policy.Deny {
 			continue // The config declares grants, and an import lifts no denial.
 		}
-		changed, err := m.Tx.MergeGrant(subject, g.Spec, g.Declared, g.Revoked)
+		changed, err := m.Tx.MergeGrant(storage.Grant{Subject: subject, Spec: g.Spec, Declared: g.Declared, Revoked: g.Revoked, Owner: g.Owner})
 		if err != nil {
 			return err
 		}

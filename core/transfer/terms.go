@@ -61,6 +61,8 @@ type grant struct {
 	Spec     policy.Grant `json:"spec"`
 	Declared bool         `json:"declared,omitempty"`
 	Revoked  bool         `json:"revoked,omitempty"`
+	// Owner is set for a DM's first grant, which lasts only while that account owns the bot.
+	Owner chat.Account `json:"owner,omitempty"`
 }
 
 type resource struct {
@@ -100,7 +102,7 @@ func surveyOf(o ops.Ops, subject *storage.Bot) (*survey, error) {
 		return nil, err
 	}
 	for _, row := range rows {
-		s.layers[row.Subject] = append(s.layers[row.Subject], grant{row.Spec, row.Declared, row.Revoked})
+		s.layers[row.Subject] = append(s.layers[row.Subject], grant{row.Spec, row.Declared, row.Revoked, row.Owner})
 	}
 	for _, add := range []func(ops.Ops, *storage.Bot) error{s.addPeople, s.addLine, s.addChannels} {
 		if err := add(o, subject); err != nil {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -85,4 +86,21 @@ func TestADMsFirstGrantEndsWithItsReason(t *testing.T) {
 	r.cli("grant", "--channel", "telegram:"+r.DM(r.ana).Channel, "*")
 	holdBy("ben")
 	r.ask(r.ana, r.DM(r.ana), "fourth", "with (notes_list)")
+}
+
+func TestADMsFirstGrantEndsWithItsReasonAfterAMove(t *testing.T) {
+	t.Parallel()
+	const config = "resources: {notes: {type: files}}\nbots:\n  desk: {holder: %s, grants: [notes.list]}\n"
+	from, to := newRig(t, chat.Telegram, toolTeller), newRig(t, chat.Telegram, toolTeller)
+	file := filepath.Join(from.dir, "desk.bot")
+	from.configure(config, "ben")
+	node := from.start()
+	from.ask(from.ben, from.DM(from.ben), "first", "with (notes_list)")
+	node.end(syscall.SIGTERM)
+	from.cli("export", "desk", file)
+	to.configure(config, "ben")
+	to.cli("import", file)
+	to.configure(config, "ana")
+	to.start()
+	mustHold(t, to.ask(to.ben, to.DM(to.ben), "second", "with (").Text, "with ()")
 }
