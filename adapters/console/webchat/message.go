@@ -82,6 +82,7 @@ func handle(name string) string {
 }
 
 // readMentions takes the bot's mentions out of the text, and lists the members'. A handle that two members share names neither.
+// A private chat needs no mention, so there only one that comes first is taken out.
 func (v Visitor) readMentions(m *chat.Message) {
 	named := map[string][]chat.User{}
 	for _, member := range v.Members {
@@ -94,7 +95,7 @@ func (v Visitor) readMentions(m *chat.Message) {
 		if found == nil {
 			break
 		}
-		if name := handle(m.Text[at+found[2] : at+found[3]]); name == bot {
+		if name := handle(m.Text[at+found[2] : at+found[3]]); name == bot && (!m.Direct || at+found[2] == 0) {
 			text.WriteString(m.Text[kept : at+found[2]])
 			kept, m.Addressed = at+found[1], true
 		} else if len(named[name]) == 1 {

@@ -36,3 +36,13 @@ func TestMentions(t *testing.T) {
 		t.Errorf("forwarded words call the bot: %+v", m)
 	}
 }
+
+func TestAPrivateChatKeepsTheBotsNameWithinItsText(t *testing.T) {
+	v := Visitor{Person: &storage.Person{}, Room: storage.Room{Address: "web:abc"}, Bot: "default"}
+	const code = "fix `id Int @default(1)`"
+	for _, typed := range []string{code, "@default " + code} {
+		if got := v.message(storage.Line{Text: typed}, "").Text; got != code {
+			t.Errorf("%q is read as %q", typed, got)
+		}
+	}
+}
