@@ -87,7 +87,7 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 			OR message_ids && ARRAY(SELECT message_id FROM runs WHERE id = ANY (@runs) UNION SELECT id FROM messages WHERE workspace_id = @workspace AND ` + theirs + `))`},
 		{&gone.Messages, `UPDATE messages SET ` + blankMessage + `, author_id = 0, outside = '' WHERE workspace_id = @workspace AND (` + theirs + ` OR ` + naming("text", "channel_id") + `)`},
 		{&gone.Quotes, `UPDATE messages SET extras = NULL WHERE workspace_id = @workspace AND (` + naming(`extras::text`, "channel_id") + `
-			OR conversation_id = ANY (@conversations) AND strpos(extras::text, '"own":true') > 0)`},
+			OR conversation_id = ANY (@conversations) AND strpos(extras::text, '"own":true') > 0 OR extras IS NOT NULL AND ` + quotesTheirCopy + `)`},
 		{nil, `UPDATE runs SET account = CASE WHEN account = ANY (@accounts) THEN '' ELSE account END,
 			outside = CASE WHEN outside <> '' THEN 'erased content' ELSE '' END WHERE id = ANY (@runs)`},
 		// A model wrote what a delegate was asked and passed. An empty layer permits nothing.
@@ -125,7 +125,7 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 	return gone, tx.Flush()
 }
 
-// theirs is the condition that the person wrote a message.
-const theirs = `(author_id = ANY (@people) OR account = ANY (@accounts))`
+// theirs is the condition that the person wrote a message, even if someone else passed it on in the console.
+const theirs = `(author_id = ANY (@people) OR account = ANY (@accounts) OR (channel_id, platform_id) IN ` + theirCopies + `)`
 
 var atWorkspace = strings.NewReplacer("$1", "@workspace")

@@ -117,6 +117,8 @@ func wordPattern(words []string) string {
 func (tx *Tx) RunsAbout(e *Erasee) (runs []Run, err error) {
 	var ids []RunID
 	tx.query(`SELECT ARRAY(SELECT id FROM runs r WHERE workspace_id = @workspace AND (requester_id = ANY (@people) OR account = ANY (@accounts)
+		OR (channel_id, thread) IN `+theirCopies+` OR message_id IN (SELECT id FROM messages WHERE workspace_id = @workspace
+			AND ((channel_id, platform_id) IN `+theirCopies+` OR `+quotesTheirCopy+`))
 		OR EXISTS (SELECT FROM messages WHERE id = r.message_id AND `+naming(`concat(text, ' ', extras)`, "r.channel_id")+`)
 		OR EXISTS (SELECT FROM steps WHERE run_id = r.id AND `+naming(`concat(briefing, ' ', message, ' ', outside)`, "r.channel_id")+`)
 		OR EXISTS (SELECT FROM calls WHERE run_id = r.id AND `+naming(`concat(arguments, ' ', result)`, "r.channel_id")+`)

@@ -168,6 +168,13 @@ func (tx *Tx) LineFile(l Line, number int) (data []byte, err error) {
 	return data, err
 }
 
+const (
+	// theirCopies selects the channels and keys of the lines in which an erasee's words were forwarded. Nothing else ties those to them.
+	theirCopies = `(SELECT channel_id, key FROM room_lines WHERE workspace_id = @workspace AND forwarded AND writer_id = ANY (@people))`
+	// quotesTheirCopy is the condition that a message replies to one of those.
+	quotesTheirCopy = `(channel_id, platform_id) IN (SELECT channel_id, key FROM room_lines WHERE workspace_id = @workspace AND (channel_id, reply_to) IN ` + theirCopies + `)`
+)
+
 // eraseRooms removes a person's rooms. In the others it blanks what they posted or wrote, and the lines that name them.
 func eraseRooms() string {
 	return `WITH theirs AS (DELETE FROM rooms WHERE workspace_id = @workspace AND person_id <> 0 AND person_id = ANY (@people) RETURNING channel_id),

@@ -131,10 +131,13 @@ func chatForward(r *Request, web *webchat.Adapter) (string, error) {
 	from, err := view.Get(r.Context(), r.Visit, func(v view.View) (storage.Room, error) {
 		from, err1 := v.Partner(r.Field("from"))
 		to, err2 := v.Partner(r.Field("with"))
-		if err := cmp.Or(err1, err2); err != nil || from.Passes(to) {
+		if err := cmp.Or(err1, err2); err != nil {
+			return storage.Room{}, err
+		}
+		if passes, err := v.LinePasses(from, to, r.Field("line")); passes || err != nil {
 			return from.Room, err
 		}
-		return storage.Room{}, refuse("That message is in a local-only chat, and this chat is not one.")
+		return storage.Room{}, refuse("That message may hold what is local-only, and this chat is not local-only.")
 	})
 	if err != nil {
 		return "", err

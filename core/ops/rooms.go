@@ -23,6 +23,16 @@ type Partner struct {
 // Passes reports whether what is said in this chat may be forwarded to another: what is local-only stays so.
 func (p Partner) Passes(to Partner) bool { return !p.terms.LocalOnly || to.terms.LocalOnly }
 
+// LinePasses is Passes for one line. Nothing says which run wrote one of the bot's, so it may repeat whatever the bot has read in its chat.
+func (o Ops) LinePasses(from, to Partner, key string) (bool, error) {
+	line, err := o.Tx.Line(from.Room, key)
+	if err != nil || line.Writer != 0 || to.terms.LocalOnly {
+		return from.Passes(to), err
+	}
+	shown, err := o.Tx.Shown(&storage.Channel{ID: from.Room.Channel, Address: from.Room.Address})
+	return from.Passes(to) && !shown.LocalOnly, err
+}
+
 // Partners lists the actor's chats in the console: that with the default bot, those with the others, and the shared rooms.
 func (o Ops) Partners() (partners []Partner, err error) {
 	if o.Actor.ID == 0 { // The operator is nobody whom a run could act for.

@@ -111,9 +111,9 @@ func (t *turn) saidBefore(tx *storage.Tx, g gathered) (lines []string, err error
 	if len(g.earlier) > 0 {
 		before = nil
 	}
-	platform, _ := t.Account.Split()
+	adapter, _ := t.adapter()
 	for _, earlier := range g.earlier {
-		account := platform.Account(earlier.From.ID)
+		account := adapter.Platform().Account(earlier.From.ID)
 		person, err := tx.Person(account)
 		if err != nil {
 			return nil, err
