@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// bulk adds 100,000 runs, all within the charts' fortnight, with their messages, steps and cards, and 1,000,000 audit rows.
+// bulk adds 100,000 runs, all within the charts' fortnight, with their messages, steps, requests and cards, and 1,000,000 audit rows.
 var bulk = []string{
 	`INSERT INTO messages (id, workspace_id, key, kind, conversation_id, platform_id, account, author_name, text, author_id, channel_id, outside, local_only) OVERRIDING SYSTEM VALUE
 		SELECT 1000 + i, 1, 'bulk' || i, 'request', 'bulk', '', '', 'ben', repeat('What became of the ticket? ', 4), 0, 0, '', false FROM generate_series(1, 100000) i`,
@@ -18,6 +18,9 @@ var bulk = []string{
 			now() - (100000 - i) * interval '11 s', now() - (100000 - i) * interval '11 s' + random() * interval '4 s'
 		FROM generate_series(1, 100000) i, (SELECT * FROM runs WHERE state = 'failed' LIMIT 1) r`,
 	`INSERT INTO steps SELECT 1000 + i, seq, 0, '', '{"role":"user","parts":[{"text":"What became of the ticket?"}]}', 0, 0, '', false FROM generate_series(1, 100000) i, generate_series(0, 1) seq`,
+	`INSERT INTO requests (run_id, at, step, is_check, model, model_id, failure, input_tokens, output_tokens, preamble, layout)
+		SELECT 1000 + i, at, step, is_check, model, model_id, failure, input_tokens, output_tokens, preamble, layout
+		FROM generate_series(1, 100000) i, (SELECT * FROM requests ORDER BY id LIMIT 1) q`,
 	`INSERT INTO calls (run_id, step, provider_id, tool, arguments, state) SELECT 1000 + i, 1, '', 'tickets.get', '{}', 'finished' FROM generate_series(1, 100000) i`,
 	`INSERT INTO cards (workspace_id, kind, channel_id, run_id, state, view, no_self_approval, decided_by, expires_at)
 		SELECT 1, 'approval', 1, 1000 + i, 'approved', '{}', false, 'ana', now() FROM generate_series(1, 100000, 5) i`,
@@ -40,14 +43,15 @@ func TestConsoleSpeed(t *testing.T) {
 	for _, statement := range bulk {
 		f.queryText(statement)
 	}
-	pages := []string{"", "approvals", "runs", "runs?state=cancelled", "runs?channel=" + f.channelID(f.support), "runs?before=50000", "bots", "permissions", "memory", "schedules"}
+	pages := []string{"", "approvals", "runs", "runs?state=cancelled", "runs?channel=" + f.channelID(f.support), "runs?before=50000", "bots", "permissions", "memory", "schedules",
+		"runs?find=supp", "permissions?find=supp", "memory?find=supp", "chat"}
 	trail := []string{"audit", "audit?before=500000", "audit?kind=secret", "audit?kind=call&tool=none.such", "audit?tool=tickets.*", "audit?tool=none.such", "audit?person=cara",
 		"audit?person=ben", "audit?bot=helpdesk", "audit?channel=support", "audit?run=50000", "audit?since=10d&until=9d", "audit?until=2001-01-01", "audit?since=2099-01-01"}
 	for _, who := range []struct {
 		flags, pages []string
 	}{
-		{[]string{"--as", "ana"}, slices.Concat(pages, trail, []string{"runs/" + run, "runs/50000", "memory?q=deploy&in=" + shelf, "memory/" + shelf + "/" + note,
-			"permissions/" + incidents + "?tool=tickets.get&arguments=path%3D/x"})},
+		{[]string{"--as", "ana"}, slices.Concat(pages, trail, []string{"runs/" + run, "runs/50000", "runs/" + run + "/requests/3", "runs/50000/requests/1",
+			"memory?q=deploy&in=" + shelf, "memory/" + shelf + "/" + note, "permissions/" + incidents + "?tool=tickets.get&arguments=path%3D/x"})},
 		{[]string{"--as", "cara"}, pages},
 		{[]string{"--workspace", "sales"}, []string{"", "runs", "audit"}},
 	} {
