@@ -65,7 +65,7 @@ func command() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.binary, "binary", "", "the deputy program's `FILE` (default: build it from this checkout)")
-	flags.StringVar((*string)(&o.platform), "platform", string(chat.Telegram), "telegram or slack")
+	flags.StringVar((*string)(&o.platform), "platform", string(chat.Telegram), "telegram, slack or discord")
 	flags.Uint64Var(&o.seed, "seed", 1, "chooses the faults and what people say")
 	flags.IntVar(&o.messages, "messages", 3000, "say at least this many")
 	flags.IntVar(&o.faults, "faults", 2*len(faults), "how many faults to spread over the messages")
@@ -77,8 +77,8 @@ func command() *cobra.Command {
 
 func (o *options) check() error {
 	switch {
-	case o.platform != chat.Telegram && o.platform != chat.Slack:
-		return fmt.Errorf("--platform is %q; choose telegram or slack, which acknowledge messages", o.platform)
+	case harness.Fakes[o.platform] == nil:
+		return fmt.Errorf("--platform is %q; choose telegram, slack or discord", o.platform)
 	case o.messages < 1 || o.chats < 1 || o.rate <= 0 || o.faults < 0:
 		return errors.New("--messages, --chats and --rate must be above zero, and --faults not below it")
 	case o.soak != 0 && o.soak < time.Minute:

@@ -16,7 +16,7 @@ import (
 	"deputy/core/chat"
 )
 
-// clickAgain is how long a person waits before pressing a button once more. Slack drops a click that no node takes.
+// clickAgain is how long a person waits before pressing a button once more. Slack and Discord drop a click that no node takes.
 // Telegram keeps it, and more of them would only lengthen its queue.
 const clickAgain = 3 * time.Second
 
@@ -80,7 +80,7 @@ func (t *talk) listen(ctx context.Context, patience time.Duration, timers bool) 
 			t.hear(sent)
 		case <-time.After(clickAgain):
 			for n := range t.open {
-				if t.platform.Platform() == chat.Slack {
+				if t.platform.Platform() != chat.Telegram {
 					t.click(n)
 				}
 			}

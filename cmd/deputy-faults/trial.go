@@ -116,6 +116,7 @@ channels:
 // play runs the load and the faults, stops the nodes so that a late repeat is seen too, and returns what happened.
 func (t *trial) play(ctx context.Context) (*history, error) {
 	h, began := &history{resends: t.platform.Platform() == chat.Telegram, takeover: t.takeover}, time.Now()
+	t.introduce(ctx)
 	group, playing := errgroup.WithContext(ctx)
 	var struck atomic.Bool
 	group.Go(func() error {
@@ -153,6 +154,20 @@ func (t *trial) play(ctx context.Context) (*history, error) {
 	h.effects, h.strikes = t.resource.effects, t.strikes
 	t.verifyAudit(h)
 	return h, t.readAccounts(h)
+}
+
+// introduce has everyone speak once before the first fault. Discord acknowledges nothing, and lists no DMs, so a
+// gateway can catch up only on those that it knows.
+func (t *trial) introduce(ctx context.Context) {
+	if t.platform.Platform() != chat.Discord {
+		return
+	}
+	for _, c := range t.talks {
+		c.say(plain)
+	}
+	for _, c := range t.talks {
+		c.listen(ctx, t.patience, false)
+	}
 }
 
 // load has each person say a burst and wait for its answers, over and over. One who is left without an answer stops.
