@@ -59,7 +59,7 @@ type Reservation struct {
 }
 
 // Reserve stores the reservation if it passes no limit, and sets granted at the commit. It holds up all
-// others in the workspace until then, and is not waited for on disk: it belongs in a transaction of its own.
+// others in the workspace until then, so it belongs in a transaction of its own. Do returns once it is on disk.
 func (tx *Tx) Reserve(r Reservation, granted *bool) {
 	var node int32
 	if life := tx.store.node.Load().current(); life != nil {
@@ -77,12 +77,8 @@ func (tx *Tx) Reserve(r Reservation, granted *bool) {
 		WHERE hold_tallies($2, $5, $10, $15, $16, $11, $12) RETURNING true`,
 		r.ID, tx.store.workspace, node, r.Day, r.BotID, r.ChannelID, r.PersonID, r.Model, all, limited, r.Input+r.Output, r.Cost, r.Input, r.Output, tokens, costs).
 		QueryRow(optional(granted, nil))
-}
-
-// Secure makes this commit wait until a reservation is on disk, and sets kept if it is still there.
-// It locks no shared row, so many can wait for one write of the disk.
-func (tx *Tx) Secure(reservation string, kept *bool) {
-	tx.exec(`UPDATE reservations SET settled = settled WHERE id = $1 RETURNING true`, reservation).QueryRow(optional(kept, nil))
+	// That commit does not wait for the disk. This one does, with no shared lock, so that many can wait for one write.
+	tx.then(`UPDATE reservations SET settled = settled WHERE id = $1`, r.ID)
 }
 
 func stated(limit int64) *int64 {

@@ -53,6 +53,8 @@ type Tx struct {
 	wakes  []LaneID
 	jobs   []river.InsertManyParams
 	after  []func()
+	// sequel is a transaction of its own that follows the commit.
+	sequel pgx.Batch
 	// committing is set once the commit may be on its way.
 	committing bool
 }
@@ -137,6 +139,11 @@ func (tx *Tx) attempt(work func(tx *Tx) error, pinned bool) (err error) {
 	tx.checkDirectory() // Last, because what comes before it may wait for locks.
 	if tx.begun == nil && len(tx.jobs) == 0 {
 		tx.committing = tx.failed == nil
+		if tx.sequel.Len() > 0 {
+			tx.query(`BEGIN`) // This takes in what came before it.
+			tx.query(`COMMIT`)
+			tx.queued.QueuedQueries = append(tx.queued.QueuedQueries, tx.sequel.QueuedQueries...)
+		}
 		return tx.send() // Postgres runs a pipeline as one transaction.
 	}
 	tx.wrote = true
@@ -149,7 +156,11 @@ func (tx *Tx) attempt(work func(tx *Tx) error, pinned bool) (err error) {
 		}
 	}
 	tx.committing = true
-	return tx.begun.Commit()
+	if err := tx.begun.Commit(); err != nil {
+		return err
+	}
+	tx.queued = &tx.sequel
+	return tx.send()
 }
 
 // unavailable reports that err is about the database's condition, and not about what was asked of it.
@@ -195,6 +206,10 @@ func (tx *Tx) exec(statement string, args ...any) *pgx.QueuedQuery {
 	tx.wrote = true
 	return tx.query(statement, args...)
 }
+
+// then queues a statement for a second transaction, which follows this one's commit, as a rule in the same round trip.
+// Its error is Do's, so it must be one that only a failing database gives.
+func (tx *Tx) then(statement string, args ...any) { tx.sequel.Queue(statement, args...) }
 
 // read returns GORM on this transaction, with all that was queued in effect.
 func (tx *Tx) read() *gorm.DB {

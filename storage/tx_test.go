@@ -97,3 +97,27 @@ func TestACardThatHoldsNULIsRedrawn(t *testing.T) {
 	}))
 	await(t, s, 1, "outbox WHERE replaces > 0")
 }
+
+func TestASequelIsADurableTransactionOfItsOwn(t *testing.T) {
+	s, _ := pair(t)
+	execute(t, s, `CREATE TABLE seen (part text, xid xid8 DEFAULT pg_current_xact_id(), durable text DEFAULT current_setting('synchronous_commit'))`)
+	for path, enter := range map[string]func(tx *Tx){"pipeline": func(*Tx) {}, "begun": func(tx *Tx) { _ = tx.Flush() }} {
+		for _, divisor := range []int{0, 1} {
+			err := s.Do(t.Context(), func(tx *Tx) error {
+				tx.exec(`SELECT lock_tallies(1)`)
+				enter(tx)
+				tx.exec(`INSERT INTO seen SELECT $1::text WHERE 1 / $2 > 0`, path, divisor)
+				tx.then(`INSERT INTO seen VALUES ($1)`, path)
+				return nil
+			})
+			if (err == nil) != (divisor == 1) {
+				t.Errorf("%s, dividing by %d: %v", path, divisor, err)
+			}
+		}
+		var got string
+		check(t, s.pool.QueryRowContext(t.Context(), `SELECT count(DISTINCT xid) || ' ' || string_agg(durable, ' ' ORDER BY xid) FROM seen WHERE part = $1`, path).Scan(&got))
+		if got != "2 off on" {
+			t.Errorf("%s: the transactions and their durability are %q", path, got)
+		}
+	}
+}

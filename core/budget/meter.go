@@ -49,8 +49,8 @@ func (m *Meter) Party() route.Party {
 	return route.Party{Bot: int64(who.BotID), Channel: int64(who.ChannelID), Person: int64(who.PersonID)}
 }
 
-// Reserve implements route.Meter. While the budget is ample it takes two round trips, of which
-// the second waits for the disk. It fails with *Exhausted at a limit.
+// Reserve implements route.Meter. While the budget is ample it takes one round trip, which waits for the disk,
+// so that a crash of Postgres cannot forget a call that is then made. It fails with *Exhausted at a limit.
 func (m *Meter) Reserve(ctx context.Context, need route.Need) (int64, error) {
 	setup := m.host.Setup()
 	price := setup.Prices[need.Model]
@@ -64,9 +64,6 @@ func (m *Meter) Reserve(ctx context.Context, need route.Need) (int64, error) {
 			}
 			return err
 		})
-		if err == nil && granted {
-			granted, err = m.secure(ctx, r.ID)
-		}
 		if err != nil {
 			m.release(ctx, r.ID)
 			return 0, err
@@ -232,13 +229,3 @@ func (m *Meter) Embed(ctx context.Context, embedder model.Embedder, texts []stri
 }
 
 func tokensIn(text string) int64 { return int64(len(text)+2) / 3 }
-
-// secure waits until a reservation is on disk, so that a crash of Postgres cannot forget a call that is then made.
-// It reports false if one already has.
-func (m *Meter) secure(ctx context.Context, id string) (kept bool, err error) {
-	err = m.host.Store.Do(ctx, func(tx *storage.Tx) error {
-		tx.Secure(id, &kept)
-		return nil
-	})
-	return kept, err
-}
