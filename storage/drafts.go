@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"fmt"
 	"time"
 )
 
@@ -38,9 +39,38 @@ func (tx *Tx) Draft(claim *Claim) (*Draft, error) {
 	return d, tx.Flush()
 }
 
-// KeepDraft records that the message of a held draft has become an answer.
-func (tx *Tx) KeepDraft(claim *Claim) {
-	tx.exec(`UPDATE drafts SET posting = false, message_id = '' WHERE lane_id = $1`, claim.Lane)
+// TakeDraft moves the message of a draft to the row that is to rewrite it, unless the conversation
+// has had another message since the outbox's row after, or has moved. The caller holds both lanes.
+func (tx *Tx) TakeDraft(o *Outgoing, d *Draft, after int64) {
+	var taken bool
+	tx.exec(`WITH taken AS (UPDATE outbox SET draft_id = $5, rewrites = true WHERE id = $2 AND address = $4
+				AND NOT EXISTS (SELECT FROM outbox WHERE id > $1 AND id < $2 AND lane_id = $3 AND replaces = 0) RETURNING id),
+			given AS (UPDATE drafts SET posting = false, message_id = '' WHERE lane_id = $6 AND EXISTS (TABLE taken))
+		SELECT EXISTS (TABLE taken)`, after, o.ID, o.queue, o.Address, d.MessageID, d.Lane()).QueryRow(into(&taken))
+	tx.AfterCommit(func() {
+		if taken {
+			o.DraftID, o.Rewrites = d.MessageID, true
+		}
+	})
+}
+
+// GiveUpRewrite records that the first part goes as a new message, which has not been tried yet.
+func (tx *Tx) GiveUpRewrite(o *Outgoing) {
+	tx.exec(`UPDATE outbox SET rewrites = false, maybe_sent = false WHERE id = $1`, o.ID)
+	tx.AfterCommit(func() { o.Rewrites, o.MaybeSent = false, false })
+}
+
+// returnDraft has the draft that a message took cleared away, unless it is or may be the first part.
+// A platform that finds a message by its text may give the draft as the one that was sent.
+func (tx *Tx) returnDraft(o *Outgoing) {
+	if o.DraftID == "" {
+		return
+	}
+	tx.exec(`UPDATE outbox SET draft_id = '', rewrites = false WHERE id = $1`, o.ID)
+	if !o.Rewrites && o.DraftID != o.MessageID {
+		tx.SaveDraft(&Draft{Key: fmt.Sprint("outbox/", o.ID), Target: o.Target, MessageID: o.DraftID})
+	}
+	tx.AfterCommit(func() { o.DraftID, o.Rewrites = "", false })
 }
 
 // ClearLater releases a held draft after a failed attempt to clear it away.
@@ -63,11 +93,4 @@ func (tx *Tx) OutboxEnd(to Target) (last int64, waiting bool, err error) {
 	tx.query(`SELECT (SELECT coalesce(max(id), 0) FROM outbox), EXISTS (SELECT `+firstOutgoing+`)`, tx.laneTo(to)).QueryRow(into(&last, &waiting))
 	err = tx.Flush()
 	return last, waiting, err
-}
-
-// Follows reports whether a message is its conversation's first since a row of the outbox.
-func (tx *Tx) Follows(o *Outgoing, row int64) (follows bool, err error) {
-	tx.query(`SELECT NOT EXISTS (SELECT FROM outbox WHERE id > $1 AND id < $2 AND lane_id = $3 AND replaces = 0)`, row, o.ID, o.queue).QueryRow(into(&follows))
-	err = tx.Flush()
-	return follows, err
 }

@@ -25,7 +25,7 @@ func (tx *Tx) MoveChannel(c *Channel, to chat.Address) error {
 	tx.exec(`UPDATE runs SET reply_to = '' WHERE channel_id = $1 AND finished_at IS NULL`, c.ID)
 	tx.exec(`UPDATE timers SET reply_to = '' WHERE channel_id = $1`, c.ID)
 	// The platform may have refused a message just before it told of the move.
-	tx.exec(`UPDATE outbox o SET address = $2, reply_to = '', state = 'pending', due_at = now()
+	tx.exec(`UPDATE outbox o SET address = $2, reply_to = '', draft_id = '', rewrites = false, state = 'pending', due_at = now()
 		WHERE address = $1 AND starts_with(lane_id, $3) AND (state = 'pending' OR state = 'failed' AND card_id = 0 AND created_at > now() - interval '10 minutes')
 			AND (replaces = 0 OR EXISTS (SELECT FROM outbox WHERE id = o.replaces AND state = 'pending'))
 		RETURNING lane_id`, c.Address, to, tx.sendLanes()).Query(func(rows pgx.Rows) error {

@@ -227,7 +227,7 @@ func (tx *Tx) AddNoticeCard(n *Notice, choices ...Choice) error {
 }
 
 // CardSent has a notice looked at again whose run waits for the id of its message.
-// It goes through a job, because a lane of notices is locked before a sender's.
+// Notices and their lanes are locked before a sender's, so it comes before Hold, and wakes through a job.
 func (tx *Tx) CardSent(o *Outgoing) error {
 	if o.CardID == 0 || o.Edit {
 		return nil

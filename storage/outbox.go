@@ -45,6 +45,9 @@ type Outgoing struct {
 	Behind bool
 	// Draft is the lane of the draft that the message takes over from, if any.
 	Draft LaneID
+	// DraftID is that draft's message, from TakeDraft until the first part has gone. Rewrites says that it is edited into that part.
+	DraftID  string
+	Rewrites bool
 	// MaybeSent says that an attempt at its next part may have arrived.
 	MaybeSent bool
 	PartsSent int
@@ -120,10 +123,10 @@ func (tx *Tx) NextOutgoing(claim *Claim) (*Outgoing, error) {
 			CASE WHEN replaces > 0 THEN (SELECT message_id FROM outbox WHERE id = o.replaces) ELSE '' END,
 			replaces > 0 AND EXISTS (SELECT FROM outbox WHERE card_id = o.card_id AND card_id <> 0 AND replaces = o.replaces AND id > o.id),
 			replaces > 0 AND EXISTS (SELECT FROM outbox WHERE card_id = o.card_id AND card_id <> 0 AND replaces = o.replaces AND id < o.id AND state = 'pending'),
-			draft, maybe_sent OR $2, parts_sent, attempts, created_at
+			draft, draft_id, rewrites, maybe_sent OR $2, parts_sent, attempts, created_at
 		FROM (SELECT * `+firstOutgoing+`) o WHERE due_at <= clock_timestamp()`, claim.Lane, claim.pauses > 0).
 		QueryRow(optional(&found, &o.ID, &o.Address, &o.Direct, &o.Thread, &o.ReplyTo, &o.Content, &o.CardID, &o.Edit,
-			&o.MessageID, &o.Superseded, &o.Behind, &o.Draft, &o.MaybeSent, &o.PartsSent, &o.Attempts, &o.CreatedAt))
+			&o.MessageID, &o.Superseded, &o.Behind, &o.Draft, &o.DraftID, &o.Rewrites, &o.MaybeSent, &o.PartsSent, &o.Attempts, &o.CreatedAt))
 	if err := tx.Flush(); err != nil || !found {
 		return nil, err
 	}
@@ -133,11 +136,13 @@ func (tx *Tx) NextOutgoing(claim *Claim) (*Outgoing, error) {
 // SentPart records how many parts of a long message have gone.
 func (tx *Tx) SentPart(o *Outgoing) {
 	tx.exec(`UPDATE outbox SET parts_sent = $2, maybe_sent = false WHERE id = $1`, o.ID, o.PartsSent)
+	tx.returnDraft(o)
 }
 
 // Sent records that all of a message has gone.
 func (tx *Tx) Sent(o *Outgoing) {
 	tx.exec(`UPDATE outbox SET state = 'sent', message_id = $2 WHERE id = $1`, o.ID, o.MessageID)
+	tx.returnDraft(o)
 }
 
 // SendLater holds back a message, and those behind it, after a failed attempt.
@@ -179,4 +184,5 @@ func (tx *Tx) SendFailed(o *Outgoing, cause error) {
 	tx.exec(`UPDATE outbox SET state = 'failed', error = $2
 		WHERE lane_id = $3 AND state = 'pending' AND (id = $1 OR card_id = $4 AND card_id <> 0 AND NOT $5)`,
 		o.ID, cause.Error(), o.queue, o.CardID, o.Edit)
+	tx.returnDraft(o)
 }

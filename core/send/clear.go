@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// An answer gives a call for progress that is under way stillLimit to end, and its draft's last edit finishLimit.
+	// An answer gives a call for progress that is under way stillLimit to end, and each try at its draft's last edit finishLimit.
 	stillLimit  = 100 * time.Millisecond
 	finishLimit = 2 * time.Second
 	// handoverLimit is how long a draft waits for its answer, which may be delayed or sent by another node.

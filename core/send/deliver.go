@@ -27,18 +27,9 @@ type delivery struct {
 	o          *storage.Outgoing
 	connection host.Connection
 	place      chat.Place
-	// draft led up to the message, if this node showed one. kept is its claim once it has become the first part.
+	// draft led up to the message, if this node showed one. paid says that its last edit has drawn on the budgets.
 	draft *show
-	kept  *storage.Claim
-}
-
-// hold starts every transaction that records the delivery.
-func (d *delivery) hold(tx *storage.Tx) {
-	if d.kept != nil {
-		tx.Hold(d.kept)
-		tx.KeepDraft(d.kept)
-	}
-	tx.Hold(d.claim)
+	paid  bool
 }
 
 func (d *delivery) deliver(ctx context.Context) (err error) {
@@ -71,14 +62,14 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 			break
 		}
 		err := d.host.Store.Record(ctx, func(tx *storage.Tx) error {
-			d.hold(tx)
+			tx.Hold(d.claim)
 			tx.SentPart(o)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		if d.kept = nil; d.draft != nil {
+		if d.draft != nil {
 			d.draft.dismiss()
 		}
 	}
@@ -88,9 +79,10 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 func (d *delivery) sendPart(ctx context.Context, part chat.Part) error {
 	name, message := strconv.Itoa(d.o.PartsSent), chat.Outgoing{Part: &part}
 	if d.o.PartsSent == 0 {
-		if message.ReplyTo, message.Buttons = d.o.ReplyTo, d.o.Content.Buttons; d.finishDraft(ctx, part) {
-			return nil
+		if done, err := d.rewrite(ctx, part); done || err != nil {
+			return err
 		}
+		message.ReplyTo, message.Buttons = d.o.ReplyTo, d.o.Content.Buttons
 	}
 	err := d.attempt(ctx, name, message)
 	if errors.Is(err, chat.ErrMarkup) {
@@ -100,38 +92,17 @@ func (d *delivery) sendPart(ctx context.Context, part chat.Part) error {
 	return err
 }
 
-// finishDraft turns the draft into the first part, if that is prompt and keeps the conversation in order.
-func (d *delivery) finishDraft(ctx context.Context, part chat.Part) bool {
-	o, draft := d.o, d.draft
-	if draft == nil {
-		return false
-	}
-	claim := draft.takeOver()
-	if claim == nil || o.MaybeSent || o.Target != draft.Target {
-		return false
-	}
-	follows, err := storage.Get(ctx, d.host.Store, func(tx *storage.Tx) (bool, error) { return tx.Follows(o, draft.after) })
-	if err != nil || !follows || !d.pacer.take(budgets(d.connection, o.Target, editing)) {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, finishLimit)
-	defer cancel()
-	if err := d.connection.Edit(ctx, draft.MessageID, chat.Outgoing{Key: draft.Key, Place: d.place, ReplyTo: o.ReplyTo, Part: &part}); err != nil {
-		d.pacer.heed(o.Target, err)
-		return false
-	}
-	d.kept, o.MessageID = claim, draft.MessageID
-	return true
-}
-
 // attempt makes one call to the platform, when its pace allows. name tells apart the messages of one row.
 func (d *delivery) attempt(ctx context.Context, name string, message chat.Outgoing) (err error) {
-	if err := d.awaitTurn(ctx); err != nil {
+	o, kind := d.o, posting
+	if o.Edit {
+		kind = editing
+	}
+	if err := d.awaitTurn(ctx, kind); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptLimit)
 	defer cancel()
-	o := d.o
 	// The time keeps keys apart when two databases have used one bot account.
 	message.Key = strconv.FormatInt(o.CreatedAt.Unix(), 36) + "-" + strconv.FormatInt(o.ID, 36) + "-" + name
 	message.Place = d.place
@@ -150,11 +121,8 @@ func (d *delivery) attempt(ctx context.Context, name string, message chat.Outgoi
 	return err
 }
 
-func (d *delivery) awaitTurn(ctx context.Context) error {
-	o, kind := d.o, posting
-	if o.Edit {
-		kind = editing
-	}
+func (d *delivery) awaitTurn(ctx context.Context, kind call) error {
+	o := d.o
 	needs, began := budgets(d.connection, o.Target, kind), time.Now()
 	if o.Edit && !o.Aside() {
 		if o.Behind || !d.pacer.take(needs) {

@@ -24,6 +24,7 @@ type stage struct {
 	t      *testing.T
 	store  *storage.Store
 	sender *Sender
+	node   *storage.Node
 	pace   chat.Pace
 	script sync.Map
 	calls  chan string
@@ -37,21 +38,36 @@ func newStage(t *testing.T, pace chat.Pace) *stage {
 	}
 	t.Cleanup(func() { _ = store.Close() })
 	s := &stage{t: t, store: store, pace: pace, calls: make(chan string, 100)}
-	s.sender = New(host.New(store, &host.Setup{Connections: map[chat.Connection]host.Connection{"chat": {Adapter: s, Pacing: true}}}))
-	node, err := store.Join(t.Context(), store.Service(map[storage.LaneKind]storage.Worker{storage.SendLane: s.sender.Work, storage.DraftLane: s.sender.Clear}))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(node.Close)
+	s.join()
+	t.Cleanup(func() { s.node.Close() })
 	return s
+}
+
+// join starts a node that remembers nothing.
+func (s *stage) join() {
+	s.sender = New(host.New(s.store, &host.Setup{Connections: map[chat.Connection]host.Connection{"chat": {Adapter: s, Pacing: true}}}))
+	node, err := s.store.Join(s.t.Context(), s.store.Service(map[storage.LaneKind]storage.Worker{storage.SendLane: s.sender.Work, storage.DraftLane: s.sender.Clear}))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.node = node
 }
 
 var errHang = errors.New("hang")
 
+// always scripts a failure for every such call.
+type always struct{ error }
+
 func (s *stage) call(ctx context.Context, format string, args ...any) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	call := fmt.Sprintf(format, args...)
-	s.calls <- call
 	scripted, _ := s.script.LoadAndDelete(call)
+	if _, lasting := scripted.(always); lasting {
+		s.script.Store(call, scripted)
+	}
+	s.calls <- call
 	err, _ := scripted.(error)
 	if errors.Is(err, errHang) {
 		<-ctx.Done()
@@ -106,15 +122,20 @@ func (s *stage) do(work func(tx *storage.Tx)) {
 func (s *stage) expect(calls ...string) {
 	s.t.Helper()
 	for _, want := range calls {
-		select {
-		case got := <-s.calls:
-			if got != want {
-				s.t.Fatalf("the platform got %q, want %q", got, want)
-			}
-		case <-time.After(45 * time.Second):
-			s.t.Fatalf("the platform never got %q", want)
+		if got := s.next(want); got != want {
+			s.t.Fatalf("the platform got %q, want %q", got, want)
 		}
 	}
+}
+
+func (s *stage) next(want string) (call string) {
+	s.t.Helper()
+	select {
+	case call = <-s.calls:
+	case <-time.After(45 * time.Second):
+		s.t.Fatalf("the platform never got %q", want)
+	}
+	return call
 }
 
 // drafting returns a turn whose draft, with the id "a", is about to be edited.
@@ -153,14 +174,10 @@ func TestADraftBecomesTheFirstPart(t *testing.T) {
 }
 
 func TestTheAnswerPassesAnEditThatHangs(t *testing.T) {
-	for _, calls := range [][]string{{"edit a to ab ▍"}, {"edit a to xyz", "edit a to xyz"}} {
-		t.Run(calls[0], func(t *testing.T) {
-			s := newStage(t, chat.Pace{})
-			s.script.Store(calls[0], errHang)
-			s.answer(s.drafting(), "xyz")
-			s.expect(append(calls[1:], "send xyz", "delete a", "working false")...)
-		})
-	}
+	s := newStage(t, chat.Pace{})
+	s.script.Store("edit a to ab ▍", errHang)
+	s.answer(s.drafting(), "xyz")
+	s.expect("send xyz", "delete a", "working false")
 }
 
 func TestAnAnswerThatIsRolledBackLeavesNothing(t *testing.T) {

@@ -81,15 +81,19 @@ func (s *Sender) Work(ctx context.Context, claim *storage.Claim) error {
 func (d *delivery) settle(tx *storage.Tx, failure error) error {
 	o := d.o
 	hopeless := failure != nil && (refused(failure) || time.Since(o.CreatedAt) > patience)
+	// A card's run and its notice are locked before the sender's lane.
 	if hopeless {
 		tx.LockLaneOf(o.CardID)
+	} else if o != nil && failure == nil {
+		if err := tx.CardSent(o); err != nil {
+			return err
+		}
 	}
-	d.hold(tx)
+	tx.Hold(d.claim)
 	switch {
 	case o == nil, errors.Is(failure, errOutdated):
 	case failure == nil:
 		tx.Sent(o)
-		return tx.CardSent(o)
 	case errors.Is(failure, errNoRoom):
 		tx.SetAside(o, 0)
 	case hopeless:
