@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 )
 
@@ -18,11 +19,17 @@ func Beat(ctx context.Context, period time.Duration) bool {
 // Rest is Beat for a loop whose chores follow from this process's writes. It skips beats while there are none.
 func (s *Store) Rest(ctx context.Context, period time.Duration) bool {
 	for rested := period; Beat(ctx, period); rested += period {
-		if rested >= longestRest || time.Since(epoch)-time.Duration(s.wroteAt.Load()) < 3*period {
+		if s.wroteWithin(3 * period) {
 			return true
+		} else if rested >= longestRest { // Off the beat it finds a connection free, so that an idle pool can shrink.
+			return Pause(ctx, rand.N(period))
 		}
 	}
 	return false
+}
+
+func (s *Store) wroteWithin(last time.Duration) bool {
+	return time.Since(epoch)-time.Duration(s.wroteAt.Load()) < last
 }
 
 // Joined reports whether this process is a node whose last heartbeat reached the database.

@@ -15,18 +15,18 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+
+	"deputy/storage/lease"
 )
 
 const (
 	heartbeat = time.Second
 	// claimLife is how long a frozen node keeps its lanes. Postgres ends its transactions sooner.
-	claimLife           = 7 * time.Second
-	idleTransactionLife = 6 * time.Second
+	claimLife           = 6 * time.Second
+	idleTransactionLife = 5 * time.Second
 	// jobCooldown is the least time between two fetches of jobs, and between two announcements of new ones.
 	jobCooldown = 5 * time.Millisecond
 )
-
-var errLapsed = errors.New("this node's lease ran out before it could be renewed")
 
 // Worker does the next piece of work on a lane, and calls Tx.Release when there may be no more.
 // It is called again until the claim is released or lost, after a pause if it failed.
@@ -56,8 +56,8 @@ type life struct {
 	conn *pgx.Conn
 	ctx  context.Context
 	end  context.CancelCauseFunc
-	// lapse ends the life no later than others may take it for dead, so a node that thaws sends and calls nothing more.
-	lapse *time.Timer
+	// lease ends the life no later than others may take it for dead, so a node that thaws sends and calls nothing more.
+	lease *lease.Lease
 
 	mu       sync.Mutex
 	working  map[Claim]bool
@@ -138,7 +138,8 @@ func (n *Node) begin() (err error) {
 		return errors.Join(err, l.conn.Close(n.ctx))
 	}
 	l.ctx, l.end = context.WithCancelCause(n.ctx)
-	l.lapse = time.AfterFunc(claimLife-time.Since(asked), func() { l.end(errLapsed) })
+	l.lease = lease.New(asked.Add(claimLife), func() { l.end(lease.ErrLapsed) })
+	l.ctx = l.lease.Cover(l.ctx)
 	n.life.Store(l)
 	return nil
 }
@@ -146,7 +147,7 @@ func (n *Node) begin() (err error) {
 // keepAlive uses only the life's own connection, so that no lock or busy pool makes this node look frozen.
 func (n *Node) keepAlive() {
 	defer n.retire()
-	for Beat(n.ctx, heartbeat) {
+	for Beat(n.ctx, max(n.pulse(), heartbeat)) {
 		if l := n.current(); l == nil {
 			if n.begin() == nil {
 				slog.Info("the database is back")
@@ -158,15 +159,19 @@ func (n *Node) keepAlive() {
 	}
 }
 
-// keepSweeping looks twice as often while there is another node to take over from.
-func (n *Node) keepSweeping() {
-	period := func() time.Duration {
-		if n.accompanied.Load() {
-			return heartbeat / 2
-		}
-		return heartbeat
+// pulse is quicker while there is another node to take over from, and slower while this one is alone with nothing to do.
+func (n *Node) pulse() time.Duration {
+	switch l := n.current(); {
+	case n.accompanied.Load():
+		return heartbeat / 2
+	case l != nil && !l.busy() && !n.store.wroteWithin(3*heartbeat):
+		return 2 * heartbeat
 	}
-	for Beat(n.ctx, period()) {
+	return heartbeat
+}
+
+func (n *Node) keepSweeping() {
+	for Beat(n.ctx, n.pulse()) {
 		if l := n.current(); l != nil {
 			if err := n.sweep(l); err != nil && l.ctx.Err() == nil && !unavailable(err) {
 				slog.Warn("could not look for abandoned work", "error", err)
@@ -179,7 +184,7 @@ func (l *life) renew() error {
 	asked := time.Now()
 	err := l.conn.QueryRow(l.ctx, `UPDATE nodes SET expires_at = now() + $2 WHERE id = $1 RETURNING id`, l.id, claimLife).Scan(nil)
 	if err == nil {
-		l.lapse.Reset(claimLife - time.Since(asked))
+		l.lease.Renew(asked.Add(claimLife))
 	}
 	return cmp.Or(context.Cause(l.ctx), err)
 }
@@ -187,7 +192,7 @@ func (l *life) renew() error {
 func (n *Node) retire() {
 	if l := n.life.Swap(nil); l != nil {
 		l.end(nil)
-		l.lapse.Stop()
+		l.lease.Stop()
 		_ = l.conn.Close(l.ctx)
 		n.running.Go(func() { l.wait(context.Background()) })
 	}
@@ -237,7 +242,7 @@ func stranded(workspaces string) string {
 		UNION ALL SELECT * FROM lanes WHERE node_id IS NULL AND due_at < now() - interval '2 seconds') l WHERE workspace_id = ANY (` + workspaces + `::bigint[])`
 }
 
-// OnStop has stopped called within a second, and perhaps again, for each run that is cancelled on any node.
+// OnStop has stopped called within two seconds, and perhaps again, for each run that is cancelled on any node.
 func (n *Node) OnStop(stopped func(RunID)) { n.stopped.Store(&stopped) }
 
 func (n *Node) noticeStops(tx *Tx) {

@@ -70,6 +70,12 @@ func (s *Store) Record(ctx context.Context, work func(tx *Tx) error) error {
 	}
 }
 
+func (l *life) busy() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.working) > 0
+}
+
 // wait returns when no worker is left or ctx ends.
 func (l *life) wait(ctx context.Context) {
 	l.mu.Lock()
@@ -121,7 +127,7 @@ func (n *Node) alone(ctx context.Context, lane LaneID, standBy func(), work func
 			standBy()
 			continue
 		}
-		held, release := context.WithCancel(ctx)
+		held, release := context.WithCancel(l.lease.Cover(ctx))
 		unhook := context.AfterFunc(l.ctx, release)
 		work(held, &claim)
 		unhook()

@@ -107,7 +107,7 @@ func Remind(ctx context.Context, h *host.Host, run *storage.Run, card *storage.C
 // The gate would refuse them anyway; this tells people, and keeps a change that is undone from reviving them.
 func Tend(ctx context.Context, h *host.Host) {
 	var swept *host.Setup
-	for ; ctx.Err() == nil; storage.Beat(ctx, time.Second) {
+	for ; ctx.Err() == nil; storage.Beat(ctx, 2*time.Second) {
 		if setup := h.Setup(); setup != swept {
 			if err := sweep(ctx, h); err == nil {
 				swept = setup

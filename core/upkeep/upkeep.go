@@ -20,7 +20,7 @@ const (
 func Tend(ctx context.Context, h *host.Host) {
 	var swept time.Time
 	b := backlog{host: h, unpaid: map[storage.Scope]time.Time{}}
-	for wait := tendEvery; storage.Pause(ctx, wait); {
+	for wait := tendEvery; storage.Beat(ctx, wait); {
 		var err error
 		if time.Since(swept) > sweepEvery {
 			swept, err = time.Now(), h.Store.Do(ctx, func(tx *storage.Tx) error { tx.DeleteExpiredMemories(); return nil })
@@ -34,7 +34,7 @@ func Tend(ctx context.Context, h *host.Host) {
 			slog.Warn("could not embed or sweep memory", "error", err)
 			wait = min(2*max(wait, tendEvery), longestWait)
 		case more:
-			wait = 0
+			wait = time.Millisecond
 		default:
 			wait = tendEvery
 		}
