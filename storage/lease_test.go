@@ -1,8 +1,12 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"testing"
+	"time"
+
+	"deputy/storage/lease"
 )
 
 // A node that thaws must not act on its old claims while it waits to hear from the database that they are gone.
@@ -13,8 +17,26 @@ func TestALifeEndsByItsOwnClockWhenItsLeaseRunsOut(t *testing.T) {
 	defer n.retire()
 	l := n.current()
 	receive(t, "the life to end", l.ctx.Done())
-	if err := l.renew(); !errors.Is(err, errLapsed) {
+	if err := l.renew(); !errors.Is(err, lease.ErrLapsed) {
 		t.Errorf("renewing it gives %v", err)
+	}
+}
+
+func TestAWorkerCarriesItsNodesLease(t *testing.T) {
+	s, _ := pair(t)
+	found := make(chan [3]error, 1)
+	join(t, s, func(ctx context.Context, _ *Claim) error {
+		before, l := lease.Check(ctx), s.node.Load().current()
+		l.lease.Renew(time.Now())
+		select {
+		case found <- [3]error{before, lease.Check(ctx), context.Cause(l.ctx)}:
+		default:
+		}
+		return nil
+	})
+	check(t, post(t, s, "slack:1"))
+	if got := receive(t, "the worker", found); got != [3]error{nil, lease.ErrLapsed, lease.ErrLapsed} {
+		t.Errorf("before and after the lease ran out, and as the life's end: %v", got)
 	}
 }
 

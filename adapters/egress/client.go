@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"deputy/storage/lease"
 )
 
 // Proxy returns the proxy function for an http, https or socks5 URL.
@@ -34,7 +36,7 @@ func Client(proxyAddress string) (*http.Client, error) {
 	}
 	return &http.Client{Transport: &http.Transport{
 		Proxy:               proxy,
-		DialContext:         (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
+		DialContext:         lease.Guard((&net.Dialer{Timeout: 15 * time.Second}).DialContext),
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		MaxIdleConnsPerHost: 256,

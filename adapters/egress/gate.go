@@ -9,6 +9,7 @@ import (
 
 	"deputy/core/tool"
 	"deputy/policy"
+	"deputy/storage/lease"
 )
 
 const (
@@ -53,6 +54,7 @@ func (g Gate) For(call tool.Call) Pass {
 	if g.Dial == nil {
 		g.Dial = new(net.Dialer).DialContext
 	}
+	g.Dial = lease.Guard(g.Dial)
 	return Pass{g, call.Reach}
 }
 

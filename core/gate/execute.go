@@ -15,6 +15,7 @@ import (
 	"deputy/core/tool"
 	"deputy/policy"
 	"deputy/storage"
+	"deputy/storage/lease"
 )
 
 // Repeatable reports whether a call may be made again when nobody knows if it took effect.
@@ -86,6 +87,9 @@ func (v Verdict) try(ctx context.Context, h *host.Host, loan secret.Loan) (resul
 		Action: v.tool.Spec.Action, Args: v.Args, Scope: v.scope, Credential: loan.Credential, Mask: loan.Mask, Reach: v.reach(),
 		Attach: func(file tool.File) { result.Files = append(result.Files, file) },
 		Post:   func(post tool.Post) { result.Posts = append(result.Posts, post) },
+	}
+	if err := lease.Check(ctx); err != nil { // Connections look again as they write, but files and programs cannot.
+		return result, err
 	}
 	var data []byte
 	if resident, ok := v.tool.Resource.(Resident); ok {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/go-sql-driver/mysql"
+
+	"deputy/storage/lease"
 )
 
 type mysqlServer struct{ server }
@@ -54,7 +56,7 @@ func (m mysqlServer) connect(ctx context.Context, password string, limit time.Du
 		config.Net, config.Addr = "unix", m.socket
 	}
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		conn, err := lease.Guard(new(net.Dialer).DialContext)(ctx, network, address)
 		return meteredConn{conn, &s.received}, err
 	}
 	if config.TLS, err = m.tlsConfig(); err != nil {

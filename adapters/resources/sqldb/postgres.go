@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"deputy/storage/lease"
 )
 
 type postgres struct{ server }
@@ -25,7 +27,7 @@ func (p postgres) connect(ctx context.Context, password string, limit time.Durat
 	config.Host, config.Port, config.Fallbacks = cmp.Or(p.socket, p.host), p.port, nil
 	config.User, config.Password, config.Database = p.user, password, p.database
 	config.RuntimeParams = map[string]string{"application_name": "deputy", "client_encoding": "UTF8"}
-	config.MaxProtocolMessageBodyLen = maxRowBytes
+	config.MaxProtocolMessageBodyLen, config.DialFunc = maxRowBytes, lease.Guard(config.DialFunc)
 	if config.TLSConfig, err = p.tlsConfig(); err != nil {
 		return nil, err
 	}
