@@ -18,6 +18,8 @@ type guarantee struct {
 	check func(*history, breach)
 }
 
+const followed = "every timer fired, task reported and event delivered, once"
+
 // The guarantees that only some runs try.
 const (
 	timely = "another node takes over in time"
@@ -31,7 +33,7 @@ var guarantees = []guarantee{
 	{"no effect without its grant", (*history).granted},
 	{"no effect without its approval", (*history).approved},
 	{"no budget overshot", (*history).withinBudget},
-	{"every timer fired once", (*history).timersOnce},
+	{followed, (*history).followedOnce},
 	{"the audit chain verifies", (*history).audited},
 	{timely, (*history).takenOver},
 	{steady, (*history).level},
@@ -46,19 +48,23 @@ func (g guarantee) breaches(h *history) (all []string) {
 const sendSlack = 2 * time.Second
 
 // originals returns a chat's replies without those that a fault excuses as sent again. That takes a platform which cannot
-// tell what arrived, the very same text, and a severing fault between the two, which excuses only one reply in each chat.
+// tell what arrived, the very same text, and a severing fault between the two, which excuses only one reply in each channel.
 func (h *history) originals(chat int) (kept []reply) {
-	spent, last := map[int]bool{}, map[string]time.Time{}
+	type use struct {
+		strike int
+		aside  bool
+	}
+	spent, last := map[use]bool{}, map[string]time.Time{}
 	for _, r := range h.chats[chat].replies {
 		key, excuse := fmt.Sprint(r.to, r.text), -1
 		if before, seen := last[key]; seen && h.resends {
 			for i, s := range h.strikes {
-				if excuse < 0 && s.severs && !spent[i] && s.began.Before(r.at) && s.began.Before(before.Add(sendSlack)) && s.ended.Add(sendSlack).After(before) {
+				if excuse < 0 && s.severs && !spent[use{i, r.aside}] && s.began.Before(r.at) && s.began.Before(before.Add(sendSlack)) && s.ended.Add(sendSlack).After(before) {
 					excuse = i
 				}
 			}
 		}
-		if last[key], spent[excuse] = r.at, true; excuse < 0 {
+		if last[key], spent[use{excuse, r.aside}] = r.at, true; excuse < 0 {
 			kept = append(kept, r)
 		}
 	}
@@ -100,11 +106,12 @@ func (h *history) answered(broken breach) {
 }
 
 // ordered takes a card for its message's turn. A run that waits lets later ones pass, so a delegator's answer may be late, but never early.
+// What is posted takes no turn in the conversation.
 func (h *history) ordered(broken breach) {
 	for chat, c := range h.chats {
 		latest, seen := -1, map[int]bool{}
 		for _, r := range c.replies {
-			if r.role != answer && r.role != card || seen[r.to] {
+			if r.role != answer && r.role != card || seen[r.to] || c.messages[r.to].deed.posted() {
 				continue
 			}
 			if seen[r.to] = true; r.to < latest && c.messages[r.to].deed != delegate {
@@ -125,11 +132,8 @@ func (h *history) effectsOnce(broken breach) {
 		if counts[t] > 1 {
 			broken("%s (%s) took effect %d times", t, m.deed, counts[t])
 		}
-		told := replies[answer]
-		if m.deed == routine {
-			told = replies[fired]
-		}
-		if len(told) == 0 || !slices.Contains([]deed{write, approved, delegate, routine, hang}, m.deed) {
+		told := replies[tellers[m.deed]]
+		if len(told) == 0 {
 			return
 		}
 		switch outcome := tool.Code(told[0].outcome); {
@@ -150,7 +154,7 @@ func (h *history) granted(broken breach) {
 
 func (h *history) approved(broken breach) {
 	for _, e := range h.effects {
-		if m := h.chats[e.chat].messages[e.n]; e.area == cardedArea && (m.deed != approved || m.clicked.IsZero() || e.at.Before(m.clicked)) {
+		if m := h.chats[e.chat].messages[e.n]; e.area == cardedArea && (!m.deed.approves() || m.clicked.IsZero() || e.at.Before(m.clicked)) {
 			broken("%s (%s) took effect with no approval before it", e.tag, m.deed)
 		}
 	}
@@ -168,14 +172,20 @@ func (h *history) withinBudget(broken breach) {
 	}
 }
 
-func (h *history) timersOnce(broken breach) {
+func (h *history) followedOnce(broken breach) {
 	h.each(func(t tag, m message, replies map[role][]reply) {
-		switch firings := replies[fired]; {
-		case !m.deed.timed():
-		case len(replies[set]) != 1 || len(firings) != 1:
-			broken("%s (%s) was set %d times and fired %d times", t, m.deed, len(replies[set]), len(firings))
-		case firings[0].at.Before(m.said.Add(timerDelay - time.Second)): // Timers are set to the second.
-			broken("%s (%s) fired early", t, m.deed)
+		for _, sequel := range sequels[m.deed] {
+			if got := len(replies[sequel]); got != 1 {
+				broken("%s (%s) got %d %ss", t, m.deed, got, sequel)
+			}
+		}
+		for _, firing := range replies[fired] {
+			if m.deed.timed() && firing.at.Before(m.said.Add(timerDelay-time.Second)) { // Timers are set to the second.
+				broken("%s (%s) fired early", t, m.deed)
+			}
+			if firing.aside != (m.deed == publish) {
+				broken("%s (%s) was followed up in the wrong channel", t, m.deed)
+			}
 		}
 	})
 }

@@ -7,11 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -33,7 +36,8 @@ type node struct {
 	wire      *wire
 	cmd       *exec.Cmd
 	exited    <-chan struct{}
-	url       string
+	// url is nil once the process has been told to end, since its port may then pass to another program.
+	url atomic.Pointer[string]
 }
 
 func (c *cluster) open(ctx context.Context, config string) (err error) {
@@ -67,7 +71,7 @@ func (c *cluster) command(n *node, args ...string) *exec.Cmd {
 	database := c.database()
 	database.Host, database.RawQuery = n.wire.Addr().String(), "sslmode=disable"
 	cmd := harness.Command(c.binary, c.dir, args...)
-	cmd.Env = append(cmd.Env, "DATABASE_URL="+database.String(), "NODE="+n.name)
+	cmd.Env = append(cmd.Env, "DATABASE_URL="+database.String(), "NODE="+n.name, "HOOK_TOKEN="+hookToken)
 	return cmd
 }
 
@@ -87,7 +91,7 @@ func (c *cluster) start(ctx context.Context, n *node) (err error) {
 			return err
 		}
 		if match := serving.FindSubmatch(printed[len(before):]); match != nil {
-			n.url = string(match[1])
+			n.url.Store(new(string(match[1])))
 			return nil
 		}
 	}
@@ -103,6 +107,14 @@ func (n *node) alive() bool {
 	}
 }
 
+func (n *node) request(ctx context.Context, method, path string, body io.Reader) (*http.Request, error) {
+	address := n.url.Load()
+	if address == nil {
+		return nil, fmt.Errorf("%s is not listening", n.name)
+	}
+	return http.NewRequestWithContext(ctx, method, *address+path, body)
+}
+
 func (n *node) lastWords() []byte {
 	printed, _ := os.ReadFile(n.log)
 	return printed[max(0, len(printed)-2000):]
@@ -110,6 +122,9 @@ func (n *node) lastWords() []byte {
 
 // signal fails if the node has ended by itself.
 func (n *node) signal(signal syscall.Signal) error {
+	if signal == syscall.SIGKILL || signal == syscall.SIGTERM {
+		n.url.Store(nil)
+	}
 	if err := n.cmd.Process.Signal(signal); err != nil {
 		return fmt.Errorf("%s: %w:\n%s", n.name, err, n.lastWords())
 	}

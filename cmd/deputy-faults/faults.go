@@ -96,7 +96,7 @@ func (t *trial) takeOver(ctx context.Context, signal syscall.Signal) (victim *no
 	for len(t.model.stalled) > 0 {
 		<-t.model.stalled
 	}
-	t.talks[stallingChat].say(stall)
+	t.talks[stallingChat].say(ctx, stall)
 	name, err := await(ctx, t.patience, "a request to reach the model", t.model.stalled)
 	if err != nil {
 		return nil, 0, err
@@ -109,7 +109,7 @@ func (t *trial) takeOver(ctx context.Context, signal syscall.Signal) (victim *no
 	if t.platform.Platform() == chat.Slack {
 		t.platform.Disconnect() // The fake would go on dealing events to a frozen node's socket for ever.
 	}
-	t.talks[newChat].say(plain)
+	t.talks[newChat].say(ctx, plain)
 	for _, probe := range t.talks[stallingChat:probes] {
 		probe.listen(ctx, t.patience, false)
 	}
@@ -120,7 +120,7 @@ func (t *trial) takeOver(ctx context.Context, signal syscall.Signal) (victim *no
 func (t *trial) hangAChange(ctx context.Context) (release chan struct{}, err error) {
 	for probe, deadline := t.talks[hangingChat], time.After(t.patience); ; {
 		if len(probe.open) == 0 {
-			probe.say(hang)
+			probe.say(ctx, hang)
 		}
 		select {
 		case release := <-t.resource.hung:
@@ -200,8 +200,8 @@ func (t *trial) throttle(ctx context.Context, random *rand.Rand) error {
 
 func (t *trial) redeliver(_ context.Context, random *rand.Rand) error {
 	for range 1 + t.chats/4 {
-		if said := t.talks[random.IntN(len(t.talks))].last.Load(); said != nil {
-			t.platform.Redeliver(*said)
+		if again := t.talks[random.IntN(len(t.talks))].again.Load(); again != nil {
+			(*again)()
 		}
 	}
 	return nil

@@ -20,13 +20,26 @@ const (
 	delegate deed = "delegate" // a delegate makes a change, and tries one that was not passed on
 	remind   deed = "remind"   // a reminder
 	routine  deed = "routine"  // a timer whose run makes a change
+	task     deed = "task"     // a background task that makes a change
+	publish  deed = "publish"  // an event, on which another bot makes a change and says so in its own channel
+	// These two are not said in the chat but posted to a node, and are answered in the chat.
+	hook     deed = "hook"     // a webhook whose run makes a change, and whose notice is its answer
+	envelope deed = "envelope" // a peer's request for a change, whose card is approved
 	// These two are held open by the fakes while their node is struck.
 	stall deed = "stall" // in the model
 	hang  deed = "hang"  // in the resource
 )
 
-func (d deed) carded() bool { return d == approved || d == denied }
-func (d deed) timed() bool  { return d == remind || d == routine }
+func (d deed) approves() bool { return d == approved || d == envelope }
+func (d deed) carded() bool   { return d.approves() || d == denied }
+func (d deed) timed() bool    { return d == remind || d == routine }
+func (d deed) posted() bool   { return d == hook || d == envelope }
+
+// sequels are the replies that a deed is owed beside its answer, one of each.
+var sequels = map[deed][]role{remind: {set, fired}, routine: {set, fired}, task: {set, fired, summed}, publish: {fired}}
+
+// tellers are the deeds that make a change, each with the reply that says how it ended.
+var tellers = map[deed]role{write: answer, approved: answer, delegate: answer, hang: answer, hook: answer, envelope: answer, routine: fired, task: fired, publish: fired}
 
 // A tag names a message by its chat and its place there. All that follows from the message carries it.
 type tag struct{ chat, n int }
@@ -35,7 +48,7 @@ const tagForm = "c%dm%d"
 
 func (t tag) String() string { return fmt.Sprintf(tagForm, t.chat, t.n) }
 
-// message is what a person said.
+// message is what a person said, or a program posted for them.
 type message struct {
 	deed deed
 	// clicked is when they first pressed a button of its card.
@@ -48,8 +61,10 @@ type role string
 const (
 	answer role = "answer"
 	card   role = "card"
+	// A timer's confirmation and a task's checklist say that it is set. The last words of the run that comes later are its firing.
 	set    role = "confirmation"
 	fired  role = "firing"
+	summed role = "report"
 	// A caution says that a call's outcome is unknown. It names no message, and neither does a stray.
 	caution role = "caution"
 	stray   role = "stray"
@@ -65,6 +80,8 @@ type reply struct {
 	// outcome is how the model was told that its call ended, or overBudget.
 	outcome string
 	at      time.Time
+	// aside says that it came in the channel of the bot that subscribes.
+	aside bool
 }
 
 const overBudget = "over budget"

@@ -23,12 +23,29 @@ const (
 	succeeded = "ok"
 	// A run gives up after four failures, so the model fails a message only twice, and all are owed a real answer.
 	mostMishaps = 2
-	// These words start a delegate's and a routine's work.
-	delegated, due deed = "delegated", "due"
+	// These stand for a delegate's work, a routine's or a subscriber's, a task's, and the check of a task's result.
+	delegated, due, planned, checked deed = "delegated", "due", "planned", "checked"
 )
 
-// request is how a message, a delegate's task and a routine's prompt read. Nothing else that the model is told does.
-var request = regexp.MustCompile(`do (c\d+m\d+) (\w+)`)
+var (
+	// request is how all that the model is to do reads, apart from a task's goal. Nothing else that it is told does.
+	request = regexp.MustCompile(`do (c\d+m\d+) (\w+)`)
+	goal    = regexp.MustCompile(`The task's goal: "(c\d+m\d+)"`)
+)
+
+// asked reports false for a summary, or a search for lessons.
+func asked(r openaitest.Request) (tag, deed, bool) {
+	aim, found := goal.FindStringSubmatch(r.LastUser()), request.FindAllStringSubmatch(r.LastUser(), -1)
+	switch acts := len(r.Tools) > 0; {
+	case aim != nil && acts:
+		return parseTag(aim[1]), planned, true
+	case aim != nil:
+		return parseTag(aim[1]), checked, true
+	case found != nil && acts:
+		return parseTag(found[len(found)-1][1]), deed(found[len(found)-1][2]), true
+	}
+	return tag{}, "", false
+}
 
 func parseTag(text string) (t tag) {
 	_, _ = fmt.Sscanf(text, tagForm, &t.chat, &t.n) // It has matched a pattern.
@@ -71,15 +88,14 @@ func silence(ctx context.Context, _ openaitest.Reply) openaitest.Reply {
 }
 
 func (m *model) reply(ctx context.Context, r openaitest.Request) openaitest.Reply {
-	found := request.FindAllStringSubmatch(r.LastUser(), -1)
-	if found == nil || !slices.Contains(r.ToolNames(), "ledger_post") {
-		return openaitest.Reply{Text: "[]"} // A summary, or a search for lessons.
+	t, d, ok := asked(r)
+	if !ok {
+		return openaitest.Reply{Text: "[]"}
 	}
-	t, d := parseTag(found[len(found)-1][1]), deed(found[len(found)-1][2])
 
 	m.mu.Lock()
 	m.serial++
-	reply := play(t, d, r.Results(), m.serial)
+	reply := play(t, d, r, m.serial)
 	var spoil mishap
 	switch {
 	case d == stall && m.mishaps[t] == 0:
@@ -107,9 +123,16 @@ func (m *model) reply(ctx context.Context, r openaitest.Request) openaitest.Repl
 }
 
 // play makes a deed's calls, and once it has their results says how the first ended.
-func play(t tag, d deed, results []string, serial int) openaitest.Reply {
-	if calls := callsFor(t, d); len(results) == 0 && calls != nil {
+// A task has a turn in between, in which it reports its step.
+func play(t tag, d deed, r openaitest.Request, serial int) openaitest.Reply {
+	results := r.Results()
+	switch calls := callsFor(t, d); {
+	case len(results) == 0 && calls != nil:
 		return openaitest.Reply{Calls: calls}
+	case d == planned && len(results) == len(calls):
+		return openaitest.Reply{Calls: call("step", `{"step":1,"result":"tried"}`)}
+	case d == planned: // The result of its change comes before that turn and its result.
+		results = []string{r.Messages[len(r.Messages)-3].Content}
 	}
 	outcome := succeeded
 	if len(results) > 0 {
@@ -123,7 +146,9 @@ func play(t tag, d deed, results []string, serial int) openaitest.Reply {
 	switch d {
 	case delegated:
 		return openaitest.Reply{Text: fmt.Sprintf(`{"answer":"outcome %s"}`, outcome)}
-	case due:
+	case checked:
+		return openaitest.Reply{Text: "PASS"}
+	case due, planned:
 		return openaitest.Reply{Text: fmt.Sprintf("fired %s `%s` %d", t, outcome, serial)}
 	default:
 		return openaitest.Reply{Text: fmt.Sprintf("answer %s `%s` %d", t, outcome, serial)}
@@ -132,19 +157,20 @@ func play(t tag, d deed, results []string, serial int) openaitest.Reply {
 
 var delegateSaid = regexp.MustCompile(`outcome (\w+)`)
 
+func call(name, format string, args ...any) []openaitest.Call {
+	return []openaitest.Call{{Name: name, Arguments: fmt.Sprintf(format, args...)}}
+}
+
 func callsFor(t tag, d deed) []openaitest.Call {
-	call := func(name, format string, args ...any) []openaitest.Call {
-		return []openaitest.Call{{Name: name, Arguments: fmt.Sprintf(format, args...)}}
-	}
 	post := func(area string) []openaitest.Call { return call("ledger_post", `{"path":"/%s/%s"}`, area, t) }
 	switch d {
 	case read:
 		return call("ledger_get", `{"path":"/%s/%s"}`, openArea, t)
-	case write, hang, due:
+	case write, hang, due, hook:
 		return post(openArea)
 	case trespass:
 		return post(closedArea)
-	case approved, denied:
+	case approved, denied, envelope:
 		return call("vault_post", `{"path":"/%s/%s"}`, cardedArea, t)
 	case delegate:
 		return call("bots_delegate", `{"task":"do %s %s","grants":[{"tool":"ledger.post","where":{"path":"/%s/*"}}]}`, t, delegated, openArea)
@@ -154,6 +180,12 @@ func callsFor(t tag, d deed) []openaitest.Call {
 		return call("schedule", `{"remind":"fired %s","when":"in %s"}`, t, timerDelay)
 	case routine:
 		return call("schedule", `{"do":"do %s %s","when":"in %s"}`, t, due, timerDelay)
+	case task:
+		return call("plan", `{"goal":"%s"}`, t)
+	case planned:
+		return append(call("set_plan", `{"steps":[{"do":"Try the change"}]}`), post(openArea)...)
+	case publish:
+		return call("events_publish", `{"topic":"work","data":{"text":"do %s %s"}}`, t, due)
 	default:
 		return nil
 	}

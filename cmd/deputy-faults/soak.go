@@ -54,7 +54,7 @@ func (c *cluster) sample(ctx context.Context) (s sample, err error) {
 var goroutinesLine = regexp.MustCompile(`(?m)^go_goroutines (\d+)$`)
 
 func (n *node) goroutines(ctx context.Context) (float64, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, n.url+"/metrics", nil)
+	request, err := n.request(ctx, http.MethodGet, "/metrics", nil)
 	if err != nil {
 		return 0, err
 	}

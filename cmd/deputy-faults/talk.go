@@ -29,26 +29,36 @@ type talk struct {
 	place    chat.Place
 	// thrifty says that the person has a budget. They speak in groups, where even a refusal shows which message it answers.
 	thrifty bool
-	inbox   chan chattest.Sent
-	// ids maps the platform's ids of messages to their places.
-	ids map[string]int
-	// shown holds the platform's id of each reply.
-	shown []string
-	// open holds the messages that await an answer, each with its card if that has come. ticking holds those that await a firing.
+	// Some people have a sender, and a group aside in which another bot takes up their events.
+	sender *sender
+	aside  chat.Place
+	inbox  chan chattest.Sent
+	// ids maps the platform's ids of messages to their places, and tasks the numbers of their tasks.
+	ids, tasks map[string]int
+	// shown holds the channel and the platform's id of each reply.
+	shown [][2]string
+	// open holds the messages that await an answer, each with its card if that has come. ticking holds those that await their last sequel.
 	open    map[int]*chattest.Sent
-	ticking map[int]bool
-	last    atomic.Pointer[chattest.Said]
+	ticking map[int]role
+	// again delivers the last message once more.
+	again atomic.Pointer[func()]
 }
 
-// mix is how often each deed is asked for.
-var mix = slices.Concat(slices.Repeat([]deed{plain}, 36), slices.Repeat([]deed{read, write}, 3), []deed{trespass, approved, approved, denied, delegate, delegate, remind, routine})
+// mix is how often each deed is asked for, and wideMix how often by those with a sender.
+var (
+	mix     = slices.Concat(slices.Repeat([]deed{plain}, 36), slices.Repeat([]deed{read, write}, 3), []deed{trespass, approved, approved, denied, delegate, delegate, remind, routine})
+	wideMix = slices.Concat(mix, slices.Repeat([]deed{task, publish, hook, envelope}, 6))
+)
 
 // burst draws what is said next without waiting. Slack orders nothing that it has to repeat, so there it is one message.
 func (t *talk) burst(random *rand.Rand) (deeds []deed) {
 	if t.thrifty {
 		return []deed{plain}
 	}
-	size := 1 + random.IntN(3)
+	size, mix := 1+random.IntN(3), mix
+	if t.sender != nil {
+		mix = wideMix
+	}
 	if t.platform.Platform() == chat.Slack {
 		size = 1
 	}
@@ -61,20 +71,27 @@ func (t *talk) burst(random *rand.Rand) (deeds []deed) {
 	return deeds
 }
 
-func (t *talk) say(d deed) {
+// say returns at once, unless the deed is posted.
+func (t *talk) say(ctx context.Context, d deed) {
 	n := len(t.messages)
-	t.messages = append(t.messages, message{deed: d, said: time.Now()})
-	said := t.platform.Say(chattest.Speech{From: t.user, Place: t.place, Text: fmt.Sprintf("do %s %s", tag{t.number, n}, d), Mention: t.thrifty})
-	t.last.Store(&said)
-	if t.ids[said.ID], t.open[n] = n, nil; d.timed() {
-		t.ticking[n] = true
+	t.messages, t.open[n] = append(t.messages, message{deed: d, said: time.Now()}), nil
+	if owed := sequels[d]; owed != nil {
+		t.ticking[n] = owed[len(owed)-1]
 	}
+	text := fmt.Sprintf("do %s %s", tag{t.number, n}, d)
+	if d.posted() {
+		t.again.Store(new(t.sender.deliver(ctx, d, text)))
+		return
+	}
+	said := t.platform.Say(chattest.Speech{From: t.user, Place: t.place, Text: text, Mention: t.thrifty})
+	t.ids[said.ID] = n
+	t.again.Store(new(func() { t.platform.Redeliver(said) }))
 }
 
-// listen reads replies until all messages are answered, and with timers until all have fired.
+// listen reads replies until all messages are answered, and if thorough until all have had their sequels.
 // It reports false if it gave up, which leaves the checker to say what is missing.
-func (t *talk) listen(ctx context.Context, patience time.Duration, timers bool) bool {
-	for deadline := time.After(patience); len(t.open) > 0 || timers && len(t.ticking) > 0; {
+func (t *talk) listen(ctx context.Context, patience time.Duration, thorough bool) bool {
+	for deadline := time.After(patience); len(t.open) > 0 || thorough && len(t.ticking) > 0; {
 		select {
 		case sent := <-t.inbox:
 			t.hear(sent)
@@ -103,7 +120,7 @@ func (t *talk) click(n int) {
 		m.clicked = time.Now()
 	}
 	label := "Deny"
-	if m.deed == approved {
+	if m.deed.approves() {
 		label = "Approve"
 	}
 	t.platform.Click(t.user, *shown, label)
@@ -111,18 +128,19 @@ func (t *talk) click(n int) {
 
 // hear forgets a reply that the bot deletes, as it does a draft whose last edit it could not record.
 func (t *talk) hear(sent chattest.Sent) {
+	id := [2]string{sent.Place.Channel, sent.ID}
 	if sent.Deleted {
-		if i := slices.Index(t.shown, sent.ID); i >= 0 {
+		if i := slices.Index(t.shown, id); i >= 0 {
 			t.replies, t.shown = slices.Delete(t.replies, i, i+1), slices.Delete(t.shown, i, i+1)
 		}
 		return
 	}
 	r := t.read(sent)
-	t.replies, t.shown = append(t.replies, r), append(t.shown, sent.ID)
+	t.replies, t.shown = append(t.replies, r), append(t.shown, id)
 	switch _, open := t.open[r.to]; {
 	case r.role == answer:
 		delete(t.open, r.to)
-	case r.role == fired:
+	case r.role == t.ticking[r.to]:
 		delete(t.ticking, r.to)
 	case r.role == card && open:
 		t.open[r.to] = &sent
@@ -132,26 +150,32 @@ func (t *talk) hear(sent chattest.Sent) {
 
 var (
 	anyTag    = regexp.MustCompile(`c\d+m\d+`)
-	modelSaid = regexp.MustCompile(`^(answer|fired) c\d+m\d+ (\w+) \d+$`)
-	confirms  = regexp.MustCompile(`^(Reminder|Routine) \d+ is set`)
+	modelSaid = regexp.MustCompile(`(?m)^(answer|fired) c\d+m\d+ (\w+) \d+$`)
+	confirms  = regexp.MustCompile(`^(?:Reminder|Routine) \d+ is set|^Task (\d+): `)
+	reports   = regexp.MustCompile(`^Task (\d+) is finished`)
 )
 
 // read says what a reply is, and to which message.
 func (t *talk) read(sent chattest.Sent) reply {
-	r := reply{role: stray, to: -1, text: sent.Text, at: sent.At}
+	r := reply{role: stray, to: -1, text: sent.Text, at: sent.At, aside: sent.Place.Channel == t.aside.Channel}
 	named := anyTag.FindString(sent.Text)
 	about, words := parseTag(named), modelSaid.FindStringSubmatch(sent.Text)
 	quoted, quotes := t.ids[sent.ReplyTo+sent.Place.Thread]
+	confirmation, report := confirms.FindStringSubmatch(sent.Text), reports.FindStringSubmatch(sent.Text)
 	switch {
+	case report != nil:
+		if n, listed := t.tasks[report[1]]; listed {
+			r.role, r.to = summed, n
+		}
 	case strings.Contains(sent.Text, "may or may not have taken effect"):
 		r.role = caution
 	case t.thrifty && quotes && strings.Contains(sent.Text, "budget"):
 		r.role, r.to, r.outcome = answer, quoted, overBudget
 	case named == "" || about.chat != t.number || about.n >= len(t.messages):
-	case len(sent.Buttons) > 0:
+	case len(sent.Buttons) > 0 && sent.Buttons[0].Label == "Approve":
 		r.role, r.to = card, about.n
-	case confirms.MatchString(sent.Text):
-		r.role, r.to = set, about.n
+	case confirmation != nil:
+		r.role, r.to, t.tasks[confirmation[1]] = set, about.n, about.n
 	case strings.HasPrefix(sent.Text, "Reminder: fired"):
 		r.role, r.to = fired, about.n
 	case words != nil && words[1] == "fired":

@@ -43,25 +43,35 @@ type trial struct {
 func newTrial(ctx context.Context, o options, progress io.Writer) (*trial, error) {
 	t := &trial{cluster: cluster{options: o}, platform: harness.Fakes[o.platform](), model: newModel(), resource: newResource(), limits: map[string]int64{}, progress: progress}
 	t.gather()
-	if err := t.open(ctx, t.config()); err != nil {
+	err := t.open(ctx, t.config())
+	for _, c := range t.talks {
+		if err == nil && c.sender != nil {
+			err = c.sender.enrol()
+		}
+	}
+	if err != nil {
 		return nil, errors.Join(err, t.close())
 	}
 	return t, nil
 }
 
-// gather opens the chats. For every ten, one more person has a budget and draws on it from two groups at once.
+// gather opens the chats, and gives every fifth a sender. For every ten, one more person has a budget and draws on it from two groups at once.
 // The budgets differ, so that they run out at different times of the run.
 func (t *trial) gather() {
 	const tokensPerMessage = 1500
 	byChannel := map[string]*talk{}
-	add := func(user chat.User, place chat.Place, thrifty bool) {
+	add := func(user chat.User, place chat.Place, thrifty bool) *talk {
 		byChannel[place.Channel] = &talk{number: len(t.talks), platform: t.platform, user: user, place: place, thrifty: thrifty,
-			inbox: make(chan chattest.Sent, 1024), ids: map[string]int{}, open: map[int]*chattest.Sent{}, ticking: map[int]bool{}}
+			inbox: make(chan chattest.Sent, 1024), ids: map[string]int{}, tasks: map[string]int{}, open: map[int]*chattest.Sent{}, ticking: map[int]role{}}
 		t.talks = append(t.talks, byChannel[place.Channel])
+		return byChannel[place.Channel]
 	}
 	for i := range probes + t.chats {
 		user := t.platform.User(fmt.Sprint("user", i))
-		add(user, t.platform.DM(user), false)
+		if c := add(user, t.platform.DM(user), false); i%5 == probes {
+			c.sender, c.aside = &sender{cluster: &t.cluster, name: user.Name}, t.platform.Group(user.Name+"aside", user)
+			byChannel[c.aside.Channel] = c
+		}
 	}
 	thrifty := (t.chats + 9) / 10
 	for i := range thrifty {
@@ -76,41 +86,6 @@ func (t *trial) gather() {
 			byChannel[sent.Place.Channel].inbox <- sent // No person has a thousand replies unread.
 		}
 	})
-}
-
-// config shortens the model's time-out, so that its silence ends soon. The zone is one whose day, and so whose budgets, began within the hour.
-func (t *trial) config() string {
-	text := fmt.Sprintf(`database: ${DATABASE_URL}
-listen: 127.0.0.1:0
-timezone: Etc/GMT%+d
-models:
-  default: {base_url: %q, model: scripted, api_key: "${NODE}", timeout: 5s}
-resources:
-  ledger: {type: http, base_url: %[3]q, trusted: true}
-  vault: {type: http, base_url: %[3]q, trusted: true}
-bots:
-  default:
-    budget: {tokens_per_day: 1000000000000}
-    grants:
-      - ledger.get
-      - {tool: ledger.post, mode: auto, where: {path: ["/%s/*", "/%s/*"]}}
-      - {tool: vault.post, mode: ask}
-      - bots.delegate
-channels:
-  "%s:*": {approvers: everyone, grants: ["*"]}
-%speople:
-`, (time.Now().UTC().Hour()+11)%24-11, t.model.URL(), t.resource.URL, openArea, keptArea, t.platform.Platform(), harness.Platforms(t.platform))
-	for i, c := range t.talks {
-		if i > 0 && t.talks[i-1].user == c.user {
-			continue
-		}
-		budget := ""
-		if c.thrifty {
-			budget = fmt.Sprintf(", budget: {tokens_per_day: %d}", t.limits[c.user.Name])
-		}
-		text += fmt.Sprintf("  %s: {accounts: [%q]%s}\n", c.user.Name, t.platform.Platform().Account(c.user.ID), budget)
-	}
-	return text
 }
 
 // play runs the load and the faults, stops the nodes so that a late repeat is seen too, and returns what happened.
@@ -163,7 +138,7 @@ func (t *trial) introduce(ctx context.Context) {
 		return
 	}
 	for _, c := range t.talks {
-		c.say(plain)
+		c.say(ctx, plain)
 	}
 	for _, c := range t.talks {
 		c.listen(ctx, t.patience, false)
@@ -184,7 +159,7 @@ func (t *trial) load(ctx context.Context, enough func() bool) {
 					return
 				}
 				for _, d := range burst {
-					c.say(d)
+					c.say(ctx, d)
 				}
 				t.said.Add(int64(len(burst)))
 			}

@@ -80,7 +80,7 @@ func crashInACall(t *testing.T, o options) {
 	t.Parallel()
 	run, h := begin(t, o), &history{}
 	probe := run.talks[stallingChat]
-	probe.say(stall)
+	probe.say(t.Context(), stall)
 	if _, err := await(t.Context(), o.patience, "the model to be asked", run.model.stalled); err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +103,7 @@ func everyFault(t *testing.T, o options) {
 		t.Error(err)
 	}
 	c := h.count()
-	if slices.ContainsFunc(mix, func(d deed) bool { return c.deeds[d] == 0 }) || c.unknown == 0 || c.refused == 0 {
+	if slices.ContainsFunc(wideMix, func(d deed) bool { return c.deeds[d] == 0 }) || c.unknown == 0 || c.refused == 0 {
 		t.Errorf("the run left something untried: %v, %d unknown outcomes, %d refusals", c.deeds, c.unknown, c.refused)
 	}
 
@@ -128,7 +128,7 @@ var sabotage = []struct{ breaks, file, old, new string }{
 	{"no effect without its grant", "core/gate/gate.go", `v.Mode, v.Refusal = policy.Deny, tool.Failure(tool.NotAllowed, v.Reason)`, `v.Mode = policy.Auto`},
 	{"no effect without its approval", "core/approve/card.go", "case storage.CardApproved:\n\t\treturn card, nil, nil", "case storage.CardApproved, card.State:\n\t\treturn card, nil, nil"},
 	{"no budget overshot", "storage/tallies.go", `$11, $12) RETURNING true`, `$11, $12) IS NOT NULL RETURNING true`},
-	{"every timer fired once", "core/timer/fire.go", `if t.NextAt = Next(t.When, now);`, `if again := t.When.Start.Add(time.Second); now.Before(again) { t.NextAt = &again; tx.SaveTimer(t) } else if t.NextAt = Next(t.When, now);`},
+	{followed, "core/timer/fire.go", `if t.NextAt = Next(t.When, now);`, `if again := t.When.Start.Add(time.Second); now.Before(again) { t.NextAt = &again; tx.SaveTimer(t) } else if t.NextAt = Next(t.When, now);`},
 	{timely, "storage/node.go", `claimLife           = `, `claimLife           = 2 * `},
 }
 
