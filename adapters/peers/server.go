@@ -72,17 +72,12 @@ func (s server) envelope(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	caller, err := s.door.Admit(r.Context(), workspaceOf(r), sealed, nil)
+	task, err := s.door.Take(r.Context(), workspaceOf(r), sealed)
 	if err != nil {
 		refuse(w, err)
 		return
 	}
-	task, err := caller.Start(r.Context(), caller.IssuedAt.UTC().String()+caller.Nonce, caller.Content)
-	if err != nil {
-		refuse(w, err)
-		return
-	}
-	write(w, http.StatusAccepted, receipt{"accepted", task.ID})
+	write(w, http.StatusAccepted, receipt{"accepted", task})
 }
 
 func (s server) a2a(w http.ResponseWriter, r *http.Request) {

@@ -3,6 +3,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -65,9 +66,30 @@ type Caller struct {
 
 var errUnknown = policy.UnknownPeer.Errorf("the sender is not a peer of this gateway; its operator can add it with deputy peer add")
 
-// Admit checks an envelope and uses its nonce up. If body is not nil, the envelope must vouch for it; else it must have content.
+// Admit checks an envelope that vouches for a body, and uses its nonce up.
 // A refusal is a *policy.Rejection. Until a known peer has proved itself, none depends on what exists here.
 func (d *Door) Admit(ctx context.Context, workspace string, sealed, body []byte) (*Caller, error) {
+	return d.pass(ctx, workspace, sealed, body, func(c *Caller, _ *storage.Tx) (err error) {
+		if c.Capability != "" {
+			_, err = c.capability()
+		}
+		return err
+	})
+}
+
+// Take is Admit for an envelope with content, and returns the id of its task. That starts in the commit which uses the
+// nonce up, so a sender who got no answer can send the same envelope again, and it is neither lost nor taken twice.
+func (d *Door) Take(ctx context.Context, workspace string, sealed []byte) (task string, err error) {
+	_, err = d.pass(ctx, workspace, sealed, nil, func(c *Caller, tx *storage.Tx) error {
+		task = c.taskID(c.IssuedAt.UTC().String() + c.Nonce)
+		return c.start(tx, task, c.Content)
+	})
+	return task, err
+}
+
+// pass does what a good envelope asks in the transaction that admits it. If that is refused, the nonce is still used up,
+// so that an envelope which asked too much cannot be replayed once it no longer does.
+func (d *Door) pass(ctx context.Context, workspace string, sealed, body []byte, ask func(*Caller, *storage.Tx) error) (*Caller, error) {
 	c := &Caller{door: d, host: d.hostOf(workspace)}
 	if c.host != nil && len(c.host.Setup().Capabilities) == 0 {
 		c.host = nil // Nobody can be a peer, so strangers cost not even a query.
@@ -84,11 +106,17 @@ func (d *Door) Admit(ctx context.Context, workspace string, sealed, body []byte)
 	case c.host == nil:
 		err = errUnknown
 	default:
-		err = c.do(ctx, func(tx *storage.Tx) error { return c.admit(tx, ancestors) })
-	}
-	// After the commit, so that an envelope which asked too much cannot be replayed once it no longer does.
-	if err == nil && e.Capability != "" {
-		_, err = c.capability()
+		var asked error
+		err = c.do(ctx, func(tx *storage.Tx) error {
+			if err := c.admit(tx, ancestors); err != nil {
+				return err
+			}
+			if asked = ask(c, tx); errors.As(asked, new(*policy.Rejection)) {
+				return nil
+			}
+			return asked
+		})
+		err = cmp.Or(err, asked)
 	}
 	if err != nil {
 		return nil, c.refuse(ctx, err)

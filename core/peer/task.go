@@ -40,7 +40,7 @@ type Task struct {
 // Start has the recipient work on the content, under the envelope's capability. The peer's name for the request
 // makes it happen once: a second request of that name gets the first one's task.
 func (c *Caller) Start(ctx context.Context, name string, content []byte) (task Task, err error) {
-	id := Digest([]byte(string(c.Sender) + " " + name))[:32]
+	id := c.taskID(name)
 	err = c.do(ctx, func(tx *storage.Tx) (err error) {
 		if err := c.lock(tx, c.peer.ID); err != nil {
 			return err
@@ -52,6 +52,10 @@ func (c *Caller) Start(ctx context.Context, name string, content []byte) (task T
 		return c.start(tx, id, content)
 	})
 	return task, c.refuse(ctx, err)
+}
+
+func (c *Caller) taskID(name string) string {
+	return Digest([]byte(string(c.Sender) + " " + name))[:32]
 }
 
 func (c *Caller) start(tx *storage.Tx, id string, content []byte) error {
