@@ -131,7 +131,7 @@ func TestAgentSendsOnceAndOnlyToItsHost(t *testing.T) {
 
 func TestNothingLocalOrInexactIsSent(t *testing.T) {
 	for want, run := range map[tool.Code]*storage.Run{tool.NotAllowed: {Origin: storage.Origin{LocalOnly: true}}, tool.InvalidArguments: {}} {
-		if refusal, _ := new(peers.Envelopes).Resolve(nil, run, "send", policy.Args{"content": []byte(`{"n":9007199254740993}`)}); refusal == nil || refusal.Code != want {
+		if refusal, _ := new(peers.Envelopes).Resolve(nil, run, nil, "send", policy.Args{"content": []byte(`{"n":9007199254740993}`)}); refusal == nil || refusal.Code != want {
 			t.Errorf("got %v, want %s", refusal, want)
 		}
 	}

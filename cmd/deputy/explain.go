@@ -127,5 +127,5 @@ func (c caller) authority(o ops.Ops) (*gate.Authority, error) {
 			return nil, cmp.Or(err, say.Errorf("Nobody who is admitted is called %s.", say.Code(c.person)))
 		}
 	}
-	return explain.AuthorityIn(o.Tx, seat, account)
+	return explain.AuthorityIn(o.Tx, o.Host.Setup(), seat, account)
 }

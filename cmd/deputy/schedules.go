@@ -7,7 +7,7 @@ import (
 
 	"deputy/core/ops"
 	"deputy/core/say"
-	"deputy/core/timer"
+	"deputy/core/schedule"
 )
 
 func (a *app) schedulesCommand() *cobra.Command {
@@ -18,11 +18,11 @@ func (a *app) schedulesCommand() *cobra.Command {
 		Example: "  deputy schedules\n  deputy schedules --json\n  deputy schedules try nightly",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			all, err := operate(cmd.Context(), a, func(o ops.Ops) ([]timer.View, error) { return timer.Desk{Ops: o}.List() })
+			all, err := operate(cmd.Context(), a, func(o ops.Ops) ([]schedule.View, error) { return schedule.Desk{Ops: o}.List() })
 			if err != nil {
 				return err
 			}
-			return list(all, asJSON, "There are no schedules.", "ID NAME KIND CHANNEL AS REPEATS STATE TEXT", func(v timer.View) []string {
+			return list(all, asJSON, "There are no schedules.", "ID NAME KIND CHANNEL AS REPEATS STATE TEXT", func(v schedule.View) []string {
 				return []string{fmt.Sprint(v.ID), v.Name, string(v.Kind), string(v.Channel), string(v.Account), v.Repeats, v.State, say.Clip(say.Line(v.Text), 60)}
 			})
 		},
@@ -40,7 +40,7 @@ func (a *app) schedulesCommand() *cobra.Command {
 			Example: "  deputy schedules " + verb + " 3",
 			Args:    cobra.ExactArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {
-				return a.tell(cmd.Context(), func(o ops.Ops) (string, error) { return timer.Desk{Ops: o}.Verb(verb)(args[0]) })
+				return a.tell(cmd.Context(), func(o ops.Ops) (string, error) { return schedule.Desk{Ops: o}.Verb(verb)(args[0]) })
 			},
 		})
 	}

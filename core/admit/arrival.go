@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"deputy/core/chat"
+	"deputy/core/host"
 	"deputy/core/ops"
 	"deputy/core/say"
 	"deputy/storage"
@@ -60,7 +61,7 @@ func (in *Inbox) identify(tx *storage.Tx, m chat.Message) (a *arrival, err error
 	if err := in.findSeat(a); err != nil {
 		return nil, err
 	}
-	a.lang = ops.Language(a.person, a.seat, m.From.Locale)
+	a.lang = host.Language(a.person, a.seat, m.From.Locale)
 	a.extras, err = a.readExtras()
 	return a, err
 }

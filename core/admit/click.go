@@ -6,6 +6,7 @@ import (
 
 	"deputy/core/approve"
 	"deputy/core/chat"
+	"deputy/core/host"
 	"deputy/core/notify"
 	"deputy/core/ops"
 	"deputy/core/say"
@@ -64,5 +65,5 @@ func languageAt(tx *storage.Tx, address chat.Address, person *storage.Person, lo
 	if channel != nil {
 		seat, err = tx.Seat(channel)
 	}
-	return ops.Language(person, seat, locale), err
+	return host.Language(person, seat, locale), err
 }

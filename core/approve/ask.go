@@ -108,7 +108,7 @@ func (d *Draft) Open(tx *storage.Tx, setup *host.Setup) error {
 		r.refuse(tx)
 		return nil
 	}
-	authority, err := gate.AuthorityOf(tx, run)
+	authority, err := gate.AuthorityOf(tx, setup, run)
 	if err != nil || authority == nil {
 		return cmp.Or(err, errNotAdmitted)
 	}

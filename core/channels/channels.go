@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"deputy/core/chat"
+	"deputy/core/gate"
 	"deputy/core/host"
 	"deputy/core/say"
 	"deputy/core/tool"
@@ -52,7 +53,7 @@ func (Resource) Call(context.Context, tool.Call) (json.RawMessage, error) {
 }
 
 // Resolve replaces the channel of a post with its address, and adds its name for approvers to read.
-func (Resource) Resolve(tx *storage.Tx, run *storage.Run, action string, args policy.Args) (*tool.Error, error) {
+func (Resource) Resolve(tx *storage.Tx, run *storage.Run, _ *gate.Authority, action string, args policy.Args) (*tool.Error, error) {
 	if action != "post" {
 		return nil, nil
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"deputy/core/say"
-	"deputy/core/timer"
+	"deputy/core/schedule"
 	"deputy/storage"
 )
 
@@ -16,7 +16,7 @@ func scheduleCommands() []command {
 }
 
 func schedules(c Call) (string, error) {
-	desk := timer.Desk{Ops: c.Ops, Channel: c.Seat.Channel.ID}
+	desk := schedule.Desk{Ops: c.Ops, Channel: c.Seat.Channel.ID}
 	verb, which, _ := strings.Cut(say.Line(c.Arguments), " ")
 	if verb == "" {
 		return listSchedules(c, desk)
@@ -29,7 +29,7 @@ func schedules(c Call) (string, error) {
 	return say.Text(answer), err
 }
 
-func listSchedules(c Call, desk timer.Desk) (string, error) {
+func listSchedules(c Call, desk schedule.Desk) (string, error) {
 	views, err := desk.List()
 	if len(views) == 0 {
 		return c.Lang.F("There are no schedules here. Ask me for a reminder or a routine in plain words."), err

@@ -17,7 +17,7 @@ func whyCommands() []command {
 }
 
 func why(c Call) (string, error) {
-	mine, err := explain.AuthorityIn(c.Tx, c.Seat, c.Actor.Account)
+	mine, err := explain.AuthorityIn(c.Tx, c.Host.Setup(), c.Seat, c.Actor.Account)
 	if err != nil {
 		return "", err
 	}
@@ -78,7 +78,7 @@ func (c Call) whyLast(mine *gate.Authority) (string, error) {
 	if past.Outside != "" {
 		answer += "\n" + c.Lang.F("The bot had read outside content from %s.", quoted(past.Outside))
 	}
-	theirs, err := explain.AuthorityIn(c.Tx, c.Seat, past.Account)
+	theirs, err := explain.AuthorityIn(c.Tx, c.Host.Setup(), c.Seat, past.Account)
 	if err != nil {
 		return "", err
 	}

@@ -55,14 +55,10 @@ func (Resource) Call(context.Context, tool.Call) (json.RawMessage, error) {
 }
 
 // Resolve refuses a request that is malformed, or would pass a bound, before anyone is asked to approve it.
-func (Resource) Resolve(tx *storage.Tx, run *storage.Run, _ string, args policy.Args) (*tool.Error, error) {
+func (Resource) Resolve(tx *storage.Tx, run *storage.Run, from *gate.Authority, _ string, args policy.Args) (*tool.Error, error) {
 	r, invalid := read(args.String())
-	if invalid != nil {
+	if invalid != nil || from == nil {
 		return invalid, nil
-	}
-	from, err := gate.AuthorityOf(tx, run)
-	if err != nil || from == nil {
-		return nil, err
 	}
 	calls, err := tx.Calls(run.ID)
 	waiting := slices.DeleteFunc(calls, func(c *storage.Call) bool { return c.State != storage.Delegated })

@@ -8,6 +8,7 @@ import (
 
 	"deputy/core/errand"
 	"deputy/core/gate"
+	"deputy/core/host"
 	"deputy/core/identity"
 	"deputy/core/tool"
 	"deputy/core/toolbox"
@@ -20,14 +21,14 @@ const Layer = "delegation"
 
 // Start begins the delegate of a call that the gate has permitted in tx, and marks the call as Delegated.
 // Both commit together, so a delegate starts once. A refusal is the call's result.
-func Start(tx *storage.Tx, catalog *tool.Catalog, run *storage.Run, call *storage.Call) (refusal *tool.Error, err error) {
-	from, err := gate.AuthorityOf(tx, run)
+func Start(tx *storage.Tx, setup *host.Setup, run *storage.Run, call *storage.Call) (refusal *tool.Error, err error) {
+	from, err := gate.AuthorityOf(tx, setup, run)
 	if err != nil || from == nil {
 		return nil, cmp.Or(err, errand.ErrNotAdmitted)
 	}
 	r, refusal := read(call.Arguments)
 	if refusal == nil {
-		refusal = r.fitGrants(gate.Visible(catalog, from.Chain))
+		refusal = r.fitGrants(gate.Visible(setup.Tools, from.Chain))
 	}
 	if refusal != nil {
 		return refusal, nil

@@ -3,11 +3,11 @@ package ending
 
 import (
 	"errors"
-	"time"
 
 	"deputy/core/approve"
 	"deputy/core/observe"
 	"deputy/core/task"
+	"deputy/core/timer"
 	"deputy/core/tool"
 	"deputy/storage"
 )
@@ -18,13 +18,13 @@ func Run(tx *storage.Tx, run *storage.Run, state storage.RunState, words string)
 	return end(tx, run, state, words, nil)
 }
 
-// Cancel is Run for a run that is stopped from outside, perhaps by someone.
+// Cancel is Run for a run that is stopped from outside, perhaps by someone. It has no last words, and its timer takes note.
 func Cancel(tx *storage.Tx, run *storage.Run, by *storage.Person) error {
 	tx.Wake(run.LaneID)
 	if err := end(tx, run, storage.Cancelled, "", by); err != nil {
 		return err
 	}
-	return fireOwed(tx, run)
+	return timer.Cancelled(tx, run)
 }
 
 func end(tx *storage.Tx, run *storage.Run, state storage.RunState, words string, by *storage.Person) error {
@@ -75,23 +75,6 @@ func abandonDelegate(tx *storage.Tx, run *storage.Run, call *storage.Call, by *s
 	}
 	if child.Borrowed { // A task's next attempt is shown the delegate's calls.
 		tx.MarkBorrowed(run)
-	}
-	return err
-}
-
-// fireOwed lets a timer fire whose last time came while a cancelled run of it was in the way. Nothing else would.
-func fireOwed(tx *storage.Tx, run *storage.Run) error {
-	if !run.IsErrand() {
-		return nil
-	}
-	order, err := tx.Message(run.MessageID)
-	if err != nil || order.Brief() == nil || order.Brief().Trigger != storage.ByTimer {
-		return err
-	}
-	t, err := tx.LockTimer(order.Brief().Ref, "")
-	if t != nil && t.Owed && t.NextAt == nil {
-		t.NextAt = new(time.Now())
-		tx.SaveTimer(t)
 	}
 	return err
 }

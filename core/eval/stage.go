@@ -146,8 +146,8 @@ type resolvingUnderstudy struct {
 	original gate.Resolver
 }
 
-func (r resolvingUnderstudy) Resolve(tx *storage.Tx, run *storage.Run, action string, args policy.Args) (*tool.Error, error) {
-	return r.original.Resolve(tx, run, action, args)
+func (r resolvingUnderstudy) Resolve(tx *storage.Tx, run *storage.Run, authority *gate.Authority, action string, args policy.Args) (*tool.Error, error) {
+	return r.original.Resolve(tx, run, authority, action, args)
 }
 
 // nowhere is a platform that takes every message and delivers none. A trial reads them from the outbox.

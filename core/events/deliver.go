@@ -18,8 +18,8 @@ import (
 // all the events below the first can begin. Without it, loops that fan out would grow by the factorial.
 const maxDepth, maxCascade = 6, 40
 
-func deliver(tx *storage.Tx, s host.Subscription, cause *storage.Run, event *storage.Event, cascade *storage.Cascade) error {
-	d := storage.Delivery{EventID: event.ID, Subscription: s.Name, Outcome: storage.Refused, Reason: refusal(tx, s, cause, event.Topic), RootID: cascade.Root}
+func deliver(tx *storage.Tx, setup *host.Setup, s host.Subscription, cause *storage.Run, event *storage.Event, cascade *storage.Cascade) error {
+	d := storage.Delivery{EventID: event.ID, Subscription: s.Name, Outcome: storage.Refused, Reason: refusal(tx, setup, s, cause, event.Topic), RootID: cascade.Root}
 	if d.Reason == "" {
 		d.Outcome, d.Reason = storage.Stopped, loop(s, cascade)
 	}
@@ -96,7 +96,7 @@ func Confirm(tx *storage.Tx, setup *host.Setup, run *storage.Run) (bool, error) 
 			return false, err
 		}
 		if s.Name == d.Subscription && s.Account == run.Account && channel != nil && channel.ID == run.ChannelID {
-			d.Reason = refusal(tx, s, cause, event.Topic)
+			d.Reason = refusal(tx, setup, s, cause, event.Topic)
 		}
 	}
 	if d.Reason != "" {
@@ -106,8 +106,8 @@ func Confirm(tx *storage.Tx, setup *host.Setup, run *storage.Run) (bool, error) 
 }
 
 // refusal says why an event may not be delivered at this moment, if it may not. A check that fails refuses.
-func refusal(tx *storage.Tx, s host.Subscription, cause *storage.Run, topic string) string {
-	reason, err := check(tx, s, cause, topic)
+func refusal(tx *storage.Tx, setup *host.Setup, s host.Subscription, cause *storage.Run, topic string) string {
+	reason, err := check(tx, setup, s, cause, topic)
 	if state, halted := errors.AsType[identity.State](err); halted {
 		return state.Error()
 	} else if err != nil {
@@ -117,7 +117,7 @@ func refusal(tx *storage.Tx, s host.Subscription, cause *storage.Run, topic stri
 	return reason
 }
 
-func check(tx *storage.Tx, s host.Subscription, cause *storage.Run, topic string) (reason string, err error) {
+func check(tx *storage.Tx, setup *host.Setup, s host.Subscription, cause *storage.Run, topic string) (reason string, err error) {
 	if cause.Borrowed {
 		return "the run had read another channel's notes", nil
 	}
@@ -134,7 +134,7 @@ func check(tx *storage.Tx, s host.Subscription, cause *storage.Run, topic string
 	}
 	// The subscriber's own grants decide, so a publisher need not be able to receive what it sends.
 	subscriber := &storage.Run{BotID: bot.ID, ChannelID: channel.ID, Account: s.Account}
-	switch mode, err := modeOf(tx, subscriber, subscribing, topic); {
+	switch mode, err := modeOf(tx, setup, subscriber, subscribing, topic); {
 	case mode == "":
 		return "its bot does not serve that channel, or its person is not admitted there", err
 	case mode == policy.Ask:
@@ -142,7 +142,7 @@ func check(tx *storage.Tx, s host.Subscription, cause *storage.Run, topic string
 	case mode != policy.Auto:
 		return "events.subscribe is not granted for this topic", nil
 	}
-	switch mode, err := modeOf(tx, cause, publishing, topic); {
+	switch mode, err := modeOf(tx, setup, cause, publishing, topic); {
 	case mode == "":
 		return "the publisher is no longer admitted", err
 	case mode == policy.Deny && Fields[topic] == nil:
@@ -153,8 +153,8 @@ func check(tx *storage.Tx, s host.Subscription, cause *storage.Run, topic string
 
 // modeOf is empty for a run that has no authority. For a paused bot it is Auto: the subscriber's run
 // cannot begin until the bot is resumed, and Confirm decides then.
-func modeOf(tx *storage.Tx, run *storage.Run, permission policy.Tool, topic string) (policy.Mode, error) {
-	authority, err := gate.AuthorityOf(tx, run)
+func modeOf(tx *storage.Tx, setup *host.Setup, run *storage.Run, permission policy.Tool, topic string) (policy.Mode, error) {
+	authority, err := gate.AuthorityOf(tx, setup, run)
 	if errors.Is(err, identity.Paused) {
 		return policy.Auto, nil
 	}

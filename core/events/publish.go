@@ -41,7 +41,7 @@ func Called(tx *storage.Tx, setup *host.Setup, run *storage.Run, call *storage.C
 		p := readPublication(call.Arguments)
 		event := &storage.Event{RunID: run.ID, Topic: p.Topic, Data: p.Data}
 		// Those that may not hear it are told apart at delivery, so that the operator learns of them.
-		return publish(tx, run, event, slices.DeleteFunc(subscribers(setup, p.Topic), func(s host.Subscription) bool { return !wants(s, event) }))
+		return publish(tx, setup, run, event, slices.DeleteFunc(subscribers(setup, p.Topic), func(s host.Subscription) bool { return !wants(s, event) }))
 	}
 	return announce(tx, setup, run, ResourceChanged, func(bot string) json.RawMessage {
 		var args policy.Args
@@ -93,7 +93,7 @@ func announce(tx *storage.Tx, setup *host.Setup, run *storage.Run, topic string,
 	if len(listening) == 0 {
 		return nil
 	}
-	return publish(tx, run, event, listening)
+	return publish(tx, setup, run, event, listening)
 }
 
 // hears reports whether the operator has let a channel's events reach a subscription.
@@ -120,7 +120,7 @@ func wants(s host.Subscription, event *storage.Event) bool {
 	return true
 }
 
-func publish(tx *storage.Tx, cause *storage.Run, event *storage.Event, to []host.Subscription) error {
+func publish(tx *storage.Tx, setup *host.Setup, cause *storage.Run, event *storage.Event, to []host.Subscription) error {
 	if cause.Borrowed {
 		event.Data = json.RawMessage(`{}`) // Nothing that it wrote may be kept.
 	}
@@ -130,7 +130,7 @@ func publish(tx *storage.Tx, cause *storage.Run, event *storage.Event, to []host
 	cascade, err := tx.LockCascade(cause)
 	for _, s := range to {
 		if err == nil {
-			err = deliver(tx, s, cause, event, &cascade)
+			err = deliver(tx, setup, s, cause, event, &cascade)
 		}
 	}
 	return err

@@ -94,7 +94,7 @@ func readPublication(arguments string) publication {
 }
 
 // Resolve refuses what could not be published, before anyone is asked to approve it.
-func (r Resource) Resolve(tx *storage.Tx, run *storage.Run, action string, args policy.Args) (*tool.Error, error) {
+func (r Resource) Resolve(_ *storage.Tx, run *storage.Run, authority *gate.Authority, action string, args policy.Args) (*tool.Error, error) {
 	p := readPublication(args.String())
 	topic, declared := r.Topics[p.Topic]
 	switch {
@@ -105,7 +105,7 @@ func (r Resource) Resolve(tx *storage.Tx, run *storage.Run, action string, args 
 	case len(p.Data) > maxDataBytes:
 		return tool.Errorf(tool.TooLarge, "An event's data is at most %d KB.", maxDataBytes>>10), nil
 	case !declared:
-		return r.list(tx, run)
+		return r.list(authority), nil
 	}
 	var data any
 	err := json.Unmarshal(p.Data, &data)
@@ -119,10 +119,9 @@ func (r Resource) Resolve(tx *storage.Tx, run *storage.Run, action string, args 
 }
 
 // list names only the topics that the run may publish.
-func (r Resource) list(tx *storage.Tx, run *storage.Run) (*tool.Error, error) {
-	authority, err := gate.AuthorityOf(tx, run)
-	if err != nil || authority == nil {
-		return nil, err
+func (r Resource) list(authority *gate.Authority) *tool.Error {
+	if authority == nil {
+		return nil
 	}
 	lines := []string{"You cannot publish that topic."}
 	for _, name := range slices.Sorted(maps.Keys(r.Topics)) {
@@ -130,7 +129,7 @@ func (r Resource) list(tx *storage.Tx, run *storage.Run) (*tool.Error, error) {
 			lines = append(lines, r.describe(name))
 		}
 	}
-	return &tool.Error{Code: tool.NotFound, Message: strings.Join(lines, "\n")}, nil
+	return &tool.Error{Code: tool.NotFound, Message: strings.Join(lines, "\n")}
 }
 
 func (r Resource) describe(name string) string {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"deputy/core/host"
 	"deputy/core/identity"
 	"deputy/core/tool"
 	"deputy/policy"
@@ -50,9 +51,9 @@ func (h *Halted) Unwrap() error { return h.State }
 // AuthorityOf returns a run's authority, or nil if its channel, bot or requester is no longer admitted.
 // While the bot is paused or revoked, or has no valid identity card, the error is a *Halted.
 // All of that holds for the runs above it too, whose chains are read anew each time.
-func AuthorityOf(tx *storage.Tx, run *storage.Run) (*Authority, error) {
+func AuthorityOf(tx *storage.Tx, setup *host.Setup, run *storage.Run) (*Authority, error) {
 	if run.WithinID == 0 {
-		return ownAuthority(tx, run, nil)
+		return ownAuthority(tx, setup, run, nil)
 	}
 	upper, err := tx.Run(run.WithinID)
 	if errors.Is(err, storage.ErrNotFound) {
@@ -60,7 +61,7 @@ func AuthorityOf(tx *storage.Tx, run *storage.Run) (*Authority, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	above, err := AuthorityOf(tx, upper)
+	above, err := AuthorityOf(tx, setup, upper)
 	if err != nil || above == nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func AuthorityOf(tx *storage.Tx, run *storage.Run) (*Authority, error) {
 	if run.Delegated {
 		delegator = above
 	}
-	a, err := ownAuthority(tx, run, delegator)
+	a, err := ownAuthority(tx, setup, run, delegator)
 	if err != nil || a == nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func AuthorityOf(tx *storage.Tx, run *storage.Run) (*Authority, error) {
 }
 
 // ownAuthority leaves out the chain of the run above. A delegate has the channel's and the requester's layers from there.
-func ownAuthority(tx *storage.Tx, run *storage.Run, delegator *Authority) (*Authority, error) {
+func ownAuthority(tx *storage.Tx, setup *host.Setup, run *storage.Run, delegator *Authority) (*Authority, error) {
 	seat, err := seatOf(tx, run, delegator)
 	if err != nil || seat == nil {
 		return nil, err
@@ -101,11 +102,31 @@ func ownAuthority(tx *storage.Tx, run *storage.Run, delegator *Authority) (*Auth
 	} else {
 		chain, err = tx.BotChain(seat.Bot)
 	}
+	if err != nil {
+		return nil, err
+	}
 	chain = append(chain, bounds...)
 	for _, narrowing := range run.Layers {
 		chain = append(chain, narrowing.Layer())
 	}
-	return &Authority{Seat: seat, Person: person, Chain: chain, Run: run.ID, Delegator: delegator, Peer: run.ForPeer()}, err
+	if terms := run.ForPeer(); terms != nil {
+		held, err := capability(tx, setup, terms)
+		if err != nil {
+			return nil, err
+		}
+		chain = append(chain, held.Layer())
+	}
+	return &Authority{Seat: seat, Person: person, Chain: chain, Run: run.ID, Delegator: delegator, Peer: run.ForPeer()}, nil
+}
+
+// capability is what a peer's capability grants at this moment: nothing, once the peer no longer holds it.
+func capability(tx *storage.Tx, setup *host.Setup, terms *storage.PeerTerms) (storage.Narrowing, error) {
+	held := storage.Narrowing{Name: storage.CapabilityLayer}
+	peer, err := tx.Peer(terms.ID)
+	if err == nil && peer.Holds(terms.Capability) {
+		held.Grants = setup.Capabilities[terms.Capability].Grants
+	}
+	return held, err
 }
 
 // seatOf returns nil unless the run's bot serves its channel, or is one that the delegator may still hand work to there.

@@ -78,14 +78,11 @@ func (v *Verdict) ask(why func(say.Lang) string) { v.Mode, v.Reason, v.why = pol
 // Check decides a call under the permissions of this moment. The verdict counts only once
 // tx has committed, and with it the audit row: any error on the way leaves the call undone.
 func Check(tx *storage.Tx, setup *host.Setup, r Request) (Verdict, error) {
-	authority, err := AuthorityOf(tx, r.Run)
-	if err == nil {
-		authority, err = heldToPeer(tx, setup, authority)
-	}
+	authority, err := AuthorityOf(tx, setup, r.Run)
 	if err != nil {
 		return Verdict{}, err
 	}
-	if err := r.resolve(tx, setup.Tools.Get(r.Call.Tool)); err != nil {
+	if err := r.resolve(tx, authority, setup.Tools.Get(r.Call.Tool)); err != nil {
 		return Verdict{}, err
 	}
 	if r.given, err = given(tx, setup.Tools, r); err != nil {
@@ -146,7 +143,9 @@ func decide(setup *host.Setup, authority *Authority, r Request) Verdict {
 	case r.InDoubt:
 		v.ask(func(l say.Lang) string { return l.F("An earlier call of this tool may or may not have taken effect.") })
 	case authority.Peer != nil && t.Effect != policy.Read:
-		v.ask(askedByPeer)
+		v.ask(func(l say.Lang) string {
+			return l.F("A peer asked for this, and every change that a peer asks for needs approval.")
+		})
 	case v.Mode == policy.Auto && r.repeats():
 		// The new run does not know why the first one asked, and whoever pressed Ask again approved nothing.
 		v.ask(func(l say.Lang) string { return l.F("It needed approval when it was first asked for.") })

@@ -14,8 +14,8 @@ import (
 type Resolver interface {
 	tool.Resource
 	// Resolve rewrites args to what they stand for, before grants and approvers see them.
-	// Its refusal is the call's result, unless the grants refuse first.
-	Resolve(tx *storage.Tx, run *storage.Run, action string, args policy.Args) (refusal *tool.Error, err error)
+	// Its refusal is the call's result, unless the grants refuse first. The run's authority is nil if it has none left.
+	Resolve(tx *storage.Tx, run *storage.Run, authority *Authority, action string, args policy.Args) (refusal *tool.Error, err error)
 }
 
 // Resident is a resource that works on the gateway's own chats, and so has to know the run. Its Call is not used.
@@ -25,7 +25,7 @@ type Resident interface {
 }
 
 // resolve puts a call to a Resolver in its resolved form. What has been approved stays as it was shown.
-func (r *Request) resolve(tx *storage.Tx, t *tool.Tool) (err error) {
+func (r *Request) resolve(tx *storage.Tx, authority *Authority, t *tool.Tool) (err error) {
 	if t == nil {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (r *Request) resolve(tx *storage.Tx, t *tool.Tool) (err error) {
 		return nil
 	}
 	if args, invalid := t.Parse(r.Call.Arguments); invalid == nil {
-		if r.unresolved, err = resolver.Resolve(tx, r.Run, t.Spec.Action, args); r.Approval == nil {
+		if r.unresolved, err = resolver.Resolve(tx, r.Run, authority, t.Spec.Action, args); r.Approval == nil {
 			resolved := *r.Call
 			resolved.Arguments, r.Call = args.String(), &resolved
 		}

@@ -29,7 +29,7 @@ func (Unseen) Error() string { return "the read is not permitted without approva
 // See decides a source's read as Check would decide that call by a run, which need not be stored. The operator chose
 // its destination. Without arguments it is about the tool's usual calls. Its other errors are those of AuthorityOf.
 func See(tx *storage.Tx, setup *host.Setup, run *storage.Run, name string, arguments json.RawMessage) (Sight, error) {
-	authority, err := AuthorityOf(tx, run)
+	authority, err := AuthorityOf(tx, setup, run)
 	if err != nil {
 		return Sight{}, err
 	}

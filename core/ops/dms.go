@@ -25,7 +25,7 @@ func OpenDMs(ctx context.Context, setup *host.Setup, people []storage.Person, wa
 		channel, err := setup.Connections[connection].OpenDM(limited, user)
 		cancel()
 		if failed = errors.Join(failed, err); err == nil {
-			reached[p.ID], dms[storage.Target{Address: connection.Address(channel), Direct: true}] = true, Language(&p, nil, "")
+			reached[p.ID], dms[storage.Target{Address: connection.Address(channel), Direct: true}] = true, host.Language(&p, nil, "")
 		}
 	}
 	return dms, failed

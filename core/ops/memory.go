@@ -21,7 +21,7 @@ type Notes struct {
 
 // NotesIn returns the actor's notes in a seat that admits them.
 func (o Ops) NotesIn(seat *storage.Seat, direct bool) (Notes, error) {
-	who, err := gate.AuthorityOf(o.Tx, storage.NewRun(seat, o.Actor, storage.Target{}, storage.ByCommand))
+	who, err := gate.AuthorityOf(o.Tx, o.Host.Setup(), storage.NewRun(seat, o.Actor, storage.Target{}, storage.ByCommand))
 	if err != nil && !errors.As(err, new(identity.State)) && !errors.Is(err, keys.ErrMissing) {
 		return Notes{}, err
 	}

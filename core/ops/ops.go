@@ -23,20 +23,6 @@ type Ops struct {
 // Operator is the actor on the command line, who holds the database's credentials.
 var Operator = &storage.Person{Account: "command-line", Name: "the operator", Known: true, Admin: true}
 
-// Language is the one to speak with a person in a seat, either of which may be nil:
-// their own, else the channel's, else that of their locale on the platform.
-func Language(person *storage.Person, seat *storage.Seat, locale string) say.Lang {
-	switch {
-	case person != nil && person.Language != "":
-		return say.Lang(person.Language)
-	case seat != nil && seat.Language != "":
-		return say.Lang(seat.Language)
-	case strings.HasPrefix(strings.ToLower(locale), "zh"):
-		return say.Chinese
-	}
-	return ""
-}
-
 func (o Ops) requireAdmin() error {
 	if o.Actor == nil || !o.Actor.Admin {
 		return say.Errorf("Only an admin can do that.")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"deputy/core/chat"
+	"deputy/core/host"
 	"deputy/core/say"
 	"deputy/storage"
 )
@@ -187,7 +188,7 @@ func (o Ops) Pair(c Candidate) (*storage.Seat, error) {
 	}
 	seat, err := o.OpenDM(person, channel)
 	if seat != nil && seat.Admits(person) {
-		o.Tx.Send(storage.Target{Address: c.Knock.Address, Direct: true}, Language(person, seat, c.Knock.Locale).F("An admin has let you in. What can I do for you?"))
+		o.Tx.Send(storage.Target{Address: c.Knock.Address, Direct: true}, host.Language(person, seat, c.Knock.Locale).F("An admin has let you in. What can I do for you?"))
 	}
 	return seat, err
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"deputy/core/gate"
 	"deputy/core/host"
 	"deputy/core/identity"
 	"deputy/core/tool"
@@ -23,7 +24,7 @@ func (Sender) Call(context.Context, tool.Call) (json.RawMessage, error) {
 }
 
 // Resolve refuses, before anyone is asked, what may not leave or would not arrive as it was approved.
-func (Sender) Resolve(_ *storage.Tx, run *storage.Run, _ string, args policy.Args) (*tool.Error, error) {
+func (Sender) Resolve(_ *storage.Tx, run *storage.Run, _ *gate.Authority, _ string, args policy.Args) (*tool.Error, error) {
 	switch content := args["content"]; {
 	case run.LocalOnly:
 		return tool.Errorf(tool.NotAllowed, "This conversation is local-only, so nothing from it may go to another agent."), nil

@@ -63,6 +63,9 @@ func (t *turn) paying() *budget.Meter {
 
 // ask gets the model's next turn.
 func (t *turn) ask(ctx context.Context) (model.Response, error) {
+	if err := t.loadHabits(ctx); err != nil {
+		return model.Response{}, err
+	}
 	reply, err := t.complete(ctx, t.LocalOnly, t.request)
 	if failure := (*model.Error)(nil); errors.As(err, &failure) && failure.Failure == model.Rejected && (len(t.History) > 0 || t.Summary.Text != "") {
 		// If it is something in the past that the provider will not take, it must not fail every later message too.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"deputy/core/delegate"
+	"deputy/core/host"
 	"deputy/core/model"
 	"deputy/core/say"
 	"deputy/core/tool"
@@ -29,8 +30,8 @@ func delegates(declared *tool.Tool) bool {
 }
 
 // handOver starts the delegate of a call that tx has found permitted.
-func (t *turn) handOver(tx *storage.Tx, catalog *tool.Catalog, call *storage.Call) error {
-	refusal, err := delegate.Start(tx, catalog, &t.Run, call)
+func (t *turn) handOver(tx *storage.Tx, setup *host.Setup, call *storage.Call) error {
+	refusal, err := delegate.Start(tx, setup, &t.Run, call)
 	if refusal != nil {
 		return conclude(tx, call, tool.Result{Error: refusal})
 	}

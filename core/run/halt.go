@@ -23,7 +23,7 @@ func (r *Runner) halt(ctx context.Context, claim *storage.Claim) error {
 		if err != nil || run == nil {
 			return err
 		}
-		_, err = gate.AuthorityOf(tx, run)
+		_, err = gate.AuthorityOf(tx, r.host.Setup(), run)
 		halted, ok := errors.AsType[*gate.Halted](err)
 		if !ok {
 			return err

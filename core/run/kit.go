@@ -57,7 +57,7 @@ func (s situation) kit() []kitItem {
 		{forget, free, true},
 		{readMore, true, true},
 		{sendFile, !s.peer, true},
-		{schedule, !s.errand && !s.narrowed, true}, // A timer carries its person's whole authority.
+		{scheduleTool, !s.errand && !s.narrowed, true}, // A timer carries its person's whole authority.
 		{useSkill, true, s.skills},
 		{escalate, true, s.stronger},
 		// These carry out what a person has just said.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -34,11 +35,12 @@ func (t *turn) mayCall(wire string) bool {
 	return ownTools[wire] != nil && !slices.Contains([]string{findToolsName, readMoreName, setPlanName, stepName, askName, "whoami"}, wire) || toolbox.Named(t.tools, wire) != nil
 }
 
-// loadHabits reads what the channel had used when the run's history began, so that
-// the tools on offer change only when the rest of the prompt's prefix does.
-func (t *turn) loadHabits(tx *storage.Tx) (err error) {
+// loadHabits reads, before a turn's first request, what the channel had used when the run's
+// history began, so that the tools on offer change only when the rest of the prompt's prefix does.
+func (t *turn) loadHabits(ctx context.Context) (err error) {
+	loaded := t.habitsLoaded
 	// A few tools are offered alike whatever was used, and a plain reply is spared the round trip.
-	if t.authority == nil || !t.box().Choosy() {
+	if t.habitsLoaded = true; loaded || !t.box().Choosy() {
 		return nil
 	}
 	t.shelf.Warm(t.host.Setup())
@@ -46,7 +48,7 @@ func (t *turn) loadHabits(tx *storage.Tx) (err error) {
 	for _, past := range t.History {
 		first = min(first, past.RunID)
 	}
-	t.habits, err = tx.Habits(t.Scope(), first, t.LocalOnly)
+	t.habits, err = storage.Get(ctx, t.host.Store, func(tx *storage.Tx) ([]string, error) { return tx.Habits(t.Scope(), first, t.LocalOnly) })
 	return err
 }
 

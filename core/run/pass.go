@@ -51,7 +51,7 @@ func (t *turn) pass(ctx context.Context, call *storage.Call, inDoubt, held bool)
 		}
 		if verdict.Mode == policy.Auto && (!held || approval != nil) {
 			if delegates(setup.Tools.Get(call.Tool)) {
-				return t.handOver(tx, setup.Tools, &next)
+				return t.handOver(tx, setup, &next)
 			}
 			next.State = storage.Started
 			tx.SaveCall(&next)

@@ -82,9 +82,6 @@ func (r *Runner) load(tx *storage.Tx, claim *storage.Claim) (*turn, error) {
 	for _, past := range t.History {
 		t.Inherit(past.Origin())
 	}
-	if err := t.loadHabits(tx); err != nil {
-		return nil, err
-	}
 	if t.unopened() && len(t.attachments()) == 0 && !t.joinsThread() && !t.recallsByMeaning() && len(t.calendars()) == 0 {
 		if err := t.open(tx, gathered{}); err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"deputy/core/ops"
 	"deputy/core/say"
+	"deputy/core/schedule"
 	"deputy/core/timer"
 	"deputy/core/tool"
 	"deputy/storage"
@@ -22,10 +23,10 @@ type scheduleArgs struct {
 	Delete int64  `json:"delete,omitempty"`
 }
 
-var schedule = own("schedule", "Set a reminder (remind: text to send) or a routine (do: your task). when: in 20m, 2030-01-31T14:00, every 2h, or cron. "+
+var scheduleTool = own("schedule", "Set a reminder (remind: text to send) or a routine (do: your task). when: in 20m, 2030-01-31T14:00, every 2h, or cron. "+
 	"zone: IANA, default the person's. delete: an id. No arguments: list.",
 	func(t *turn, tx *storage.Tx, args scheduleArgs) (result tool.Result, err error) {
-		desk := timer.Desk{Ops: ops.Ops{Tx: tx, Host: t.host, Actor: t.authority.Person, Lang: t.lang}, Channel: t.ChannelID}
+		desk := schedule.Desk{Ops: ops.Ops{Tx: tx, Host: t.host, Actor: t.authority.Person, Lang: t.lang}, Channel: t.ChannelID}
 		switch {
 		case args == scheduleArgs{}:
 			result, err = t.listTimers(tx, desk)
@@ -42,7 +43,7 @@ var schedule = own("schedule", "Set a reminder (remind: text to send) or a routi
 		return result, err
 	})
 
-func (t *turn) setTimer(tx *storage.Tx, desk timer.Desk, args scheduleArgs) (result tool.Result, err error) {
+func (t *turn) setTimer(tx *storage.Tx, desk schedule.Desk, args scheduleArgs) (result tool.Result, err error) {
 	if t.Borrowed {
 		return result, refusal{tool.NotAllowed, "Nothing can be scheduled after reading another channel's memory. Ask for it in a new message."}
 	}
@@ -77,7 +78,7 @@ func (t *turn) setTimer(tx *storage.Tx, desk timer.Desk, args scheduleArgs) (res
 	return t.confirmed(tx, confirmation)
 }
 
-func (t *turn) deleteTimer(tx *storage.Tx, desk timer.Desk, id int64) (tool.Result, error) {
+func (t *turn) deleteTimer(tx *storage.Tx, desk schedule.Desk, id int64) (tool.Result, error) {
 	actor := *desk.Actor
 	actor.Admin, desk.Actor = false, &actor // An admin deletes other people's with the command, which no text can talk into it.
 	found, err := desk.Find(fmt.Sprint(id))
@@ -99,7 +100,7 @@ func (t *turn) confirmed(tx *storage.Tx, words string) (tool.Result, error) {
 	}{words}), t.tell(tx, words)
 }
 
-func (t *turn) listTimers(tx *storage.Tx, desk timer.Desk) (tool.Result, error) {
+func (t *turn) listTimers(tx *storage.Tx, desk schedule.Desk) (tool.Result, error) {
 	views, err := desk.List()
 	if err != nil {
 		return tool.Result{}, err

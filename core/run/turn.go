@@ -30,7 +30,8 @@ type turn struct {
 	meter    *budget.Meter
 	shelf    *toolbox.Shelf
 	// habits names the tools that the channel uses most.
-	habits []string
+	habits       []string
+	habitsLoaded bool
 	// denied and kin are as of the start of the step in hand.
 	denied gate.Denials
 	kin    []*storage.Call
@@ -173,7 +174,7 @@ func (t *turn) look(tx *storage.Tx) (err error) {
 		return err
 	}
 	t.tools = nil
-	if t.authority, err = gate.AuthorityOf(tx, &t.Run); t.authority != nil {
+	if t.authority, err = gate.AuthorityOf(tx, t.host.Setup(), &t.Run); t.authority != nil {
 		t.tools = callable(t.host.Setup().Tools, t.authority.Chain)
 		t.Inherit(storage.Origin{LocalOnly: t.authority.Seat.LocalOnly})
 	}

@@ -13,7 +13,6 @@ import (
 
 	"deputy/core/host"
 	"deputy/core/judge"
-	"deputy/core/ops"
 	"deputy/core/say"
 	"deputy/core/source"
 	"deputy/core/tool"
@@ -92,7 +91,7 @@ func (s sensor) owner(tx *storage.Tx) (o owner, err error) {
 	}
 	seat, badSeat := tx.Seat(channel)
 	person, badPerson := tx.Person(s.Account)
-	o = owner{channel: channel.ID, lang: ops.Language(person, seat, "")}
+	o = owner{channel: channel.ID, lang: host.Language(person, seat, "")}
 	if seat != nil && person != nil && seat.Admits(person) {
 		o.run = storage.NewRun(seat, person, storage.Target{}, storage.BySource)
 	}

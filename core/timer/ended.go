@@ -55,3 +55,21 @@ func Ended(tx *storage.Tx, run *storage.Run, brief *storage.Brief, state storage
 	tx.SaveTimer(t)
 	return err
 }
+
+// Cancelled stands in for Ended when any run is stopped from outside. If it was a timer's, and in the way
+// of that timer's last time, the timer fires now, since nothing else would make it. One that has a next time waits for that.
+func Cancelled(tx *storage.Tx, run *storage.Run) error {
+	if !run.IsErrand() {
+		return nil
+	}
+	order, err := tx.Message(run.MessageID)
+	if err != nil || order.Brief() == nil || order.Brief().Trigger != storage.ByTimer {
+		return err
+	}
+	t, err := tx.LockTimer(order.Brief().Ref, "")
+	if t != nil && t.Owed && t.NextAt == nil {
+		t.NextAt = new(time.Now())
+		tx.SaveTimer(t)
+	}
+	return err
+}

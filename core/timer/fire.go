@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"deputy/core/errand"
+	"deputy/core/host"
 	"deputy/core/identity"
-	"deputy/core/ops"
 	"deputy/core/say"
 	"deputy/storage"
 )
@@ -21,9 +21,10 @@ import (
 // A reminder that is later than this says when it was due.
 const punctual = 2 * time.Minute
 
+// The reasons why Fire did nothing.
 var (
-	errBarred = errors.New("the timer's person, channel or bot may no longer act")
-	errBusy   = errors.New("the timer's last run is unfinished")
+	ErrBarred = errors.New("the timer's person, channel or bot may no longer act")
+	ErrBusy   = errors.New("the timer's last run is unfinished")
 )
 
 // Worker returns the storage.Worker of a workspace's clock lane.
@@ -69,15 +70,15 @@ func announceStuck(ctx context.Context, store *storage.Store, t *storage.Timer) 
 
 // advance fires a timer that is due, and moves it past now however many of its times were missed.
 func advance(tx *storage.Tx, t *storage.Timer, now time.Time) error {
-	switch err := fire(tx, t, *t.NextAt, now); {
-	case errors.Is(err, errBarred):
+	switch err := Fire(tx, t, *t.NextAt, now); {
+	case errors.Is(err, ErrBarred):
 		slog.Warn("paused a timer", "timer", t.ID, "cause", err)
 		t.Paused = storage.PausedBarred
 		tx.SaveTimer(t)
 		return announce(tx, t, func(lang say.Lang, resume string) string {
 			return lang.F("I have paused schedule %s, because its person or its bot may no longer act here. %s starts it again.", label(t), resume)
 		})
-	case errors.Is(err, errBusy):
+	case errors.Is(err, ErrBusy):
 		t.Owed = true
 	case err != nil:
 		return err
@@ -92,19 +93,19 @@ func advance(tx *storage.Tx, t *storage.Timer, now time.Time) error {
 	return nil
 }
 
-// fire does what a timer is for, under the admissions of this moment.
-func fire(tx *storage.Tx, t *storage.Timer, due, now time.Time) error {
+// Fire does what a timer is for, under the admissions of this moment.
+func Fire(tx *storage.Tx, t *storage.Timer, due, now time.Time) error {
 	seat, err := tx.SeatIn(t.ChannelID)
 	if err != nil {
 		return err
 	}
 	person, err := tx.Person(t.Account)
 	if err != nil || seat == nil || person == nil || !seat.Admits(person) {
-		return cmp.Or(err, errBarred)
+		return cmp.Or(err, ErrBarred)
 	}
 	bot, err := identity.Of(tx, seat.Bot)
 	if err != nil || bot.State != identity.Active && bot.State != identity.Paused {
-		return cmp.Or(err, errBarred)
+		return cmp.Or(err, ErrBarred)
 	}
 	switch {
 	case t.Kind == storage.Reminder:
@@ -127,7 +128,7 @@ func remind(tx *storage.Tx, t *storage.Timer, seat *storage.Seat, person *storag
 		words = lang.F("Reminder from %s: %s", say.Text(person.Name), text)
 	}
 	if now.Sub(due) > punctual {
-		words += "\n\n" + lang.F("It was due on %s.", say.Text(local(lang, t.When, due)))
+		words += "\n\n" + lang.F("It was due on %s.", say.Text(Local(lang, t.When, due)))
 	}
 	tx.NoteShown(t.ChannelID, t.Origin)
 	tx.Send(target(t, seat), words)
@@ -135,7 +136,7 @@ func remind(tx *storage.Tx, t *storage.Timer, seat *storage.Seat, person *storag
 
 func start(tx *storage.Tx, t *storage.Timer, now time.Time) error {
 	if open, err := tx.OpenRunsOf(t.Line()); err != nil || len(open) > 0 {
-		return cmp.Or(err, errBusy)
+		return cmp.Or(err, ErrBusy)
 	}
 	e := errand.Errand{
 		Key: fmt.Sprint(t.Line(), "/", now.UnixNano()), Line: t.Line(), Brief: storage.Brief{Trigger: storage.ByTimer, Ref: t.ID},
@@ -147,7 +148,10 @@ func start(tx *storage.Tx, t *storage.Timer, now time.Time) error {
 			return err
 		}
 	}
-	_, err := errand.Start(tx, e)
+	run, err := errand.Start(tx, e)
+	if run != nil {
+		tx.WakeAfterwards(run.LaneID)
+	}
 	return err
 }
 
@@ -156,7 +160,7 @@ func target(t *storage.Timer, seat *storage.Seat) storage.Target {
 }
 
 func languageOf(t *storage.Timer, person *storage.Person, seat *storage.Seat) say.Lang {
-	return cmp.Or(ops.Language(person, seat, ""), say.Lang(t.Language))
+	return cmp.Or(host.Language(person, seat, ""), say.Lang(t.Language))
 }
 
 // label is what people call a timer by, in Markdown.

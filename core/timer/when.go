@@ -17,8 +17,8 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// longest bounds an interval, and how far ahead a person may set a timer.
-	longest = 3660 * day
+	// Longest bounds an interval, and how far ahead a person may set a timer.
+	Longest = 3660 * day
 	maxWhen = 200
 )
 
@@ -80,7 +80,7 @@ func Interval(text string) (every time.Duration, err error) {
 			every += time.Duration(n) * unit
 		}
 	}
-	if every == 0 || every > longest {
+	if every == 0 || every > Longest {
 		return 0, errors.New("should be a length of time of up to ten years, such as 30m, 12h, 1d or 2w; for months use cron")
 	}
 	return every, nil
@@ -113,7 +113,7 @@ func parseCron(text string) (cron.Schedule, error) {
 // Cron and intervals of whole days go by the wall clock. They are worked out on one that never jumps,
 // and only then placed in the zone, because cron libraries fire twice in a repeated hour.
 func Next(w storage.When, after time.Time) *time.Time {
-	zone := zoneOf(w)
+	zone := ZoneOf(w)
 	var step func(time.Time) time.Time
 	switch {
 	case w.Cron != "":
@@ -165,8 +165,8 @@ func instant(reading time.Time, zone *time.Location) time.Time {
 	return jump
 }
 
-// zoneOf falls back on UTC for a name that was known when the timer was stored, and is not to this program.
-func zoneOf(w storage.When) *time.Location {
+// ZoneOf falls back on UTC for a name that was known when the timer was stored, and is not to this program.
+func ZoneOf(w storage.When) *time.Location {
 	if zone, err := time.LoadLocation(w.Zone); err == nil {
 		return zone
 	}
@@ -181,7 +181,7 @@ func CheckPace(kind storage.TimerKind, w storage.When) error {
 	}
 	if schedule, err := parseCron(w.Cron); err == nil {
 		at := schedule.Next(time.Now().UTC())
-		gap = longest
+		gap = Longest
 		for range day/least + 1 { // More than a day holds at that pace.
 			next := schedule.Next(at)
 			if next.IsZero() {
@@ -206,8 +206,8 @@ func span(d time.Duration) (text string) {
 	return text
 }
 
-// repetition words how often a timer fires, in plain text.
-func repetition(lang say.Lang, w storage.When) string {
+// Repetition words how often a timer fires, in plain text.
+func Repetition(lang say.Lang, w storage.When) string {
 	switch {
 	case w.Cron != "":
 		return "cron " + w.Cron
@@ -217,9 +217,9 @@ func repetition(lang say.Lang, w storage.When) string {
 	return lang.F("once")
 }
 
-// local words an instant as the timer's zone has it.
-func local(lang say.Lang, w storage.When, at time.Time) string {
-	at = at.In(zoneOf(w))
+// Local words an instant as the timer's zone has it.
+func Local(lang say.Lang, w storage.When, at time.Time) string {
+	at = at.In(ZoneOf(w))
 	weekday := strings.Fields(lang.F("Sunday Monday Tuesday Wednesday Thursday Friday Saturday"))[at.Weekday()]
 	return fmt.Sprintf("%s %s (%s, UTC%s)", weekday, at.Format("2006-01-02 15:04"), w.Zone, at.Format("-07:00"))
 }

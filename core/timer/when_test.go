@@ -19,7 +19,7 @@ func in(t *testing.T, zone, text string) time.Time {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return at.In(zoneOf(storage.When{Zone: zone}))
+	return at.In(ZoneOf(storage.When{Zone: zone}))
 }
 
 func TestFiringTimes(t *testing.T) {
@@ -74,7 +74,7 @@ func TestADailyTimerFiresOnceOnEveryDayOfTheYear(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		hour, minute := rapid.SampledFrom([]int{0, 1, 2, 3, 13, 23}).Draw(t, "hour"), rapid.IntRange(0, 59).Draw(t, "minute")
 		w := storage.When{Cron: fmt.Sprintf("%d %d * * *", minute, hour), Zone: zones.Draw(t, "zone")}
-		zone, year := zoneOf(w), rapid.IntRange(2026, 2044).Draw(t, "year")
+		zone, year := ZoneOf(w), rapid.IntRange(2026, 2044).Draw(t, "year")
 		at := time.Date(year, 1, 1, 0, 0, -1, 0, zone)
 		for i := range 366 {
 			at = Next(w, at).In(zone)

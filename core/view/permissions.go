@@ -231,7 +231,7 @@ func (v View) try(seat *storage.Seat, trial Trial) (*explain.Explanation, error)
 	if err != nil {
 		return nil, err
 	}
-	authority, err := explain.AuthorityIn(v.Tx, seat, trial.Account)
+	authority, err := explain.AuthorityIn(v.Tx, v.Host.Setup(), seat, trial.Account)
 	if err != nil {
 		return nil, err
 	}

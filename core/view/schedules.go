@@ -8,7 +8,7 @@ import (
 	"deputy/core/notify"
 	"deputy/core/ops"
 	"deputy/core/say"
-	"deputy/core/timer"
+	"deputy/core/schedule"
 	"deputy/storage"
 )
 
@@ -26,7 +26,7 @@ type Schedules struct {
 
 // Timer is a reminder, routine or heartbeat.
 type Timer struct {
-	timer.View
+	schedule.View
 	Place Place
 	Owner string
 	// Steers says that the actor may pause, try or delete it.
@@ -92,7 +92,7 @@ func (v View) timers() (timers []Timer, unlisted int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	views, err := timer.Desk{Ops: v.Ops}.Views(first)
+	views, err := schedule.Desk{Ops: v.Ops}.Views(first)
 	for i, t := range views {
 		place, err1 := v.place(first[i].ChannelID)
 		owner, err2 := v.Tx.Person(t.Account)
@@ -111,7 +111,7 @@ func (v View) timers() (timers []Timer, unlisted int, err error) {
 // ChangeTimer pauses, resumes, tries or deletes one of the timers that Schedules lists.
 func (v View) ChangeTimer(id int64, verb string) (string, error) {
 	t, err := v.Tx.LockTimer(id, "")
-	change := timer.Desk{Ops: v.Ops}.Verb(verb)
+	change := schedule.Desk{Ops: v.Ops}.Verb(verb)
 	if err != nil || t == nil || !v.Knows(t.ChannelID) || change == nil {
 		return "", cmp.Or(err, ops.ErrUnseen)
 	}

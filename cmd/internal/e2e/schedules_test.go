@@ -13,7 +13,7 @@ import (
 	"deputy/adapters/chattest"
 	"deputy/adapters/models/openai/openaitest"
 	"deputy/core/chat"
-	"deputy/core/timer"
+	"deputy/core/schedule"
 	"deputy/storage/pgtest"
 )
 
@@ -62,7 +62,7 @@ func (r *rig) liveThrough(left time.Duration) {
 	}
 }
 
-func (r *rig) listedSchedules() (views []timer.View) {
+func (r *rig) listedSchedules() (views []schedule.View) {
 	r.t.Helper()
 	if err := json.Unmarshal([]byte(r.cli("schedules", "--json")), &views); err != nil {
 		r.t.Fatal(err)
@@ -120,9 +120,9 @@ func TestSchedulesAreInTheirPersonsZoneAndOnlyTheirsToChange(t *testing.T) {
 	refused := slices.Concat(scheduleCall(`{"do":"x","when":"every 1m"}`), scheduleCall(`{"remind":"x","when":"2020-01-01T09:00"}`),
 		scheduleCall(`{"remind":"x","when":"in 1h","zone":"Mars"}`), scheduleCall(`{"remind":"x"}`), scheduleCall(`{"when":"in 1h"}`))
 	d.hears(d.request(d.ana, d.dm, "bad", refused), "bad ended not_allowed not_allowed"+strings.Repeat(" invalid_arguments", 3))
-	many := slices.Repeat(scheduleCall(`{"remind":"x","when":"in 1h"}`), timer.MaxPerPerson/2)
+	many := slices.Repeat(scheduleCall(`{"remind":"x","when":"in 1h"}`), schedule.MaxPerPerson/2)
 	d.hears(d.request(d.ben, d.DM(d.ben), "many", many, many, many[:1]), "many ended not_allowed")
-	if got := len(d.listedSchedules()); got != timer.MaxPerPerson {
+	if got := len(d.listedSchedules()); got != schedule.MaxPerPerson {
 		t.Errorf("%d are stored", got)
 	}
 }

@@ -1,4 +1,5 @@
-package timer
+// Package schedule is what people do with timers: set, list, pause, try and delete them.
+package schedule
 
 import (
 	"cmp"
@@ -13,6 +14,7 @@ import (
 	"deputy/core/learn"
 	"deputy/core/ops"
 	"deputy/core/say"
+	"deputy/core/timer"
 	"deputy/storage"
 )
 
@@ -33,16 +35,16 @@ type Desk struct {
 
 // Check completes a timer that the actor wants to set, or refuses it with a *say.Error.
 func (d Desk) Check(t *storage.Timer, now time.Time) error {
-	t.ChannelID, t.Account, t.Language, t.NextAt = d.Channel, d.Actor.Account, string(d.Lang), Next(t.When, now)
-	switch pace := CheckPace(t.Kind, t.When); {
+	t.ChannelID, t.Account, t.Language, t.NextAt = d.Channel, d.Actor.Account, string(d.Lang), timer.Next(t.When, now)
+	switch pace := timer.CheckPace(t.Kind, t.When); {
 	case t.Text == "" || utf8.RuneCountInString(t.Text) > MaxText:
 		return say.Errorf("A schedule's text has 1 to %d characters.", MaxText)
 	case learn.HoldsSecret(d.Host.Setup(), t.Text):
 		return say.Errorf("That looks like a password, key or token, and a schedule keeps none.")
 	case pace != nil:
 		return say.Errorf("That schedule %s.", say.Literal(pace.Error()))
-	case t.NextAt == nil || t.NextAt.Sub(now) > longest:
-		return say.Errorf("That time is past, or more than ten years away. It is now %s.", say.Literal(local(d.Lang, t.When, now)))
+	case t.NextAt == nil || t.NextAt.Sub(now) > timer.Longest:
+		return say.Errorf("That time is past, or more than ten years away. It is now %s.", say.Literal(timer.Local(d.Lang, t.When, now)))
 	}
 	count, err := d.Tx.CountTimersOf(d.Actor.ID)
 	if err == nil && count >= MaxPerPerson {
@@ -57,7 +59,7 @@ func (d Desk) Set(t *storage.Timer) (string, error) {
 		return "", err
 	}
 	d.record(t, "set")
-	next, often, text := say.Text(local(d.Lang, t.When, *t.NextAt)), say.Text(repetition(d.Lang, t.When)), say.Text(say.Clip(t.Text, shownChars))
+	next, often, text := say.Text(timer.Local(d.Lang, t.When, *t.NextAt)), say.Text(timer.Repetition(d.Lang, t.When)), say.Text(say.Clip(t.Text, shownChars))
 	if t.Kind == storage.Reminder {
 		return d.Lang.F("Reminder %d is set for %s, %s: %s", t.ID, next, often, text), nil
 	}
@@ -66,7 +68,7 @@ func (d Desk) Set(t *storage.Timer) (string, error) {
 
 func (d Desk) record(t *storage.Timer, outcome string) {
 	d.Tx.Audit(storage.Audit{Kind: storage.AuditSchedule, ChannelID: t.ChannelID, PersonID: d.Actor.ID,
-		Detail: storage.Detail{Account: d.Actor.Account, Outcome: outcome, Outside: t.Outside, Note: fmt.Sprintf("%s %d, %s", t.Kind, t.ID, repetition("", t.When))}})
+		Detail: storage.Detail{Account: d.Actor.Account, Outcome: outcome, Outside: t.Outside, Note: fmt.Sprintf("%s %d, %s", t.Kind, t.ID, timer.Repetition("", t.When))}})
 }
 
 // View is a timer as it is listed.
@@ -105,10 +107,10 @@ func (d Desk) Views(timers []*storage.Timer) ([]View, error) {
 		if err != nil {
 			return nil, err
 		}
-		views[i] = View{ID: t.ID, Name: t.Name, Kind: t.Kind, Text: t.Text, Repeats: repetition(d.Lang, t.When), Zone: t.Zone,
+		views[i] = View{ID: t.ID, Name: t.Name, Kind: t.Kind, Text: t.Text, Repeats: timer.Repetition(d.Lang, t.When), Zone: t.Zone,
 			Paused: t.Paused, Failures: t.Failures, Channel: channel.Address, Account: t.Account, State: d.state(t), Origin: t.Origin}
 		if t.NextAt != nil && t.Paused == "" {
-			views[i].Next = t.NextAt.In(zoneOf(t.When))
+			views[i].Next = t.NextAt.In(timer.ZoneOf(t.When))
 		}
 	}
 	return views, nil
@@ -125,7 +127,7 @@ func (d Desk) state(t *storage.Timer) string {
 	case t.NextAt == nil:
 		return d.Lang.F("finished")
 	}
-	return d.Lang.F("next on %s", local(d.Lang, t.When, *t.NextAt))
+	return d.Lang.F("next on %s", timer.Local(d.Lang, t.When, *t.NextAt))
 }
 
 // Find locks the timer with the number or name that was typed, if the actor set it or is an admin.
@@ -168,7 +170,7 @@ func (d Desk) pause(t *storage.Timer) (string, error) {
 // resume also ends a heartbeat's back-off. Of the times that passed during a pause, only a one-off's is made up for.
 func (d Desk) resume(t *storage.Timer) (string, error) {
 	if t.Repeats() && (t.Paused != "" || t.Silences > 0) {
-		t.NextAt = Next(t.When, time.Now())
+		t.NextAt = timer.Next(t.When, time.Now())
 	}
 	t.Paused, t.Failures, t.Silences, t.Owed = "", 0, 0, false
 	d.Tx.SaveTimer(t)
@@ -197,10 +199,10 @@ func (d Desk) Delete(t *storage.Timer) (string, error) {
 // try fires a timer now, paused or not, with its own person's authority. It still fires at its time.
 func (d Desk) try(t *storage.Timer) (string, error) {
 	now := time.Now()
-	switch err := fire(d.Tx, t, now, now); {
-	case errors.Is(err, errBusy):
+	switch err := timer.Fire(d.Tx, t, now, now); {
+	case errors.Is(err, timer.ErrBusy):
 		return "", say.Errorf("Its last run has not ended yet.")
-	case errors.Is(err, errBarred):
+	case errors.Is(err, timer.ErrBarred):
 		return "", say.Errorf("Its person or its bot may no longer act in its channel.")
 	case err != nil:
 		return "", err
