@@ -69,8 +69,8 @@ func (tx *Tx) DeliveryOf(run *Run) (*Delivery, *Event, error) {
 	return d, e, nil
 }
 
-// WakeAfterwards puts off this transaction's Wake of a lane until it has committed. Subscribers publish
-// to one another while each holds its own lane, so that locking the other's too would deadlock.
+// WakeAfterwards puts off this transaction's Wake of a lane until it has committed. It is for a lane that is
+// out of the order of locks: subscribers publish to one another while each holds its own, and the clock starts runs.
 func (tx *Tx) WakeAfterwards(lane LaneID) {
 	tx.wakes = slices.DeleteFunc(tx.wakes, func(woken LaneID) bool { return woken == lane })
 	tx.wakeAt(lane, time.Now())

@@ -16,7 +16,9 @@ type LaneID string
 // LaneKind says what a lane's owner does.
 type LaneKind string
 
-// A transaction locks lanes in the order of their ids, so a run's lane comes before its sender's.
+// A transaction locks the lanes of runs first: by their ids, but a delegator's before its delegate's. Then come timers,
+// the clock's lane, notices with their lanes, drafts' lanes and senders'. Wakes lock last, in the order of their ids.
+// One that would break this order, with a lane that another may hold, is a WakeAfterwards.
 const (
 	DraftLane   LaneKind = "draft"
 	LearnLane   LaneKind = "learn"

@@ -74,10 +74,12 @@ type Timer struct {
 	CreatedAt time.Time
 }
 
-// Line names the lane of the timer's runs.
-func (t *Timer) Line() string { return fmt.Sprint("timer/", t.ID) }
+const timerLine = "timer/"
 
-// ClockLane fires a workspace's timers. It sorts before the lanes that a firing wakes, as the order of locks demands.
+// Line names the lane of the timer's runs.
+func (t *Timer) Line() string { return fmt.Sprint(timerLine, t.ID) }
+
+// ClockLane fires a workspace's timers. Its owner waits for neither a timer nor a run's lane, which are locked before it.
 const ClockLane LaneKind = "clock"
 
 func (tx *Tx) wakeClock() { tx.Wake(ClockLane.Lane(fmt.Sprint(tx.store.workspace))) }
@@ -102,11 +104,12 @@ func (tx *Tx) SaveTimer(t *Timer) {
 func (tx *Tx) DeleteTimer(t *Timer) { tx.exec(`DELETE FROM timers WHERE id = $1`, t.ID) }
 
 // LockTimer returns the timer with the id, or else the declared one with the name, or nil.
+// It locks the lane of the timer's runs first, as a run that ends has.
 func (tx *Tx) LockTimer(id int64, name string) (*Timer, error) {
+	const wanted = `coalesce(nullif($2::bigint, 0), (SELECT id FROM timers WHERE workspace_id = $1 AND name = $3 AND name <> ''))`
+	tx.exec(`SELECT FROM lanes WHERE id = $4::text || `+wanted+`::text FOR UPDATE`, tx.store.workspace, id, name, tx.ErrandLane(timerLine))
 	var found []*Timer
-	err := tx.write().Raw(`SELECT * FROM timers WHERE workspace_id = $1
-		AND id = coalesce(nullif($2::bigint, 0), (SELECT id FROM timers WHERE workspace_id = $1 AND name = $3 AND name <> '')) FOR UPDATE`,
-		tx.store.workspace, id, name).Scan(&found).Error
+	err := tx.write().Raw(`SELECT * FROM timers WHERE workspace_id = $1 AND id = `+wanted+` FOR UPDATE`, tx.store.workspace, id, name).Scan(&found).Error
 	if len(found) == 0 {
 		return nil, err
 	}

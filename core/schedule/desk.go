@@ -183,7 +183,7 @@ func (d Desk) Delete(t *storage.Timer) (string, error) {
 	if t.Name != "" {
 		return "", say.Errorf("The config declares %s. Pause it, or remove it there.", say.Literal(t.Name))
 	}
-	d.Tx.LockLane(d.Tx.ErrandLane(t.Line()))
+	d.Tx.LockLane(d.Tx.ErrandLane(t.Line())) // Its first firing may have made the lane while Find waited.
 	runs, err := d.Tx.OpenRunsOf(t.Line())
 	for _, run := range runs {
 		if err := d.Cancel(&run); err != nil {

@@ -22,6 +22,7 @@ var here = storage.Target{Address: "chat:C1", ReplyTo: "m"}
 type stage struct {
 	chat.Adapter
 	t      *testing.T
+	url    string
 	store  *storage.Store
 	sender *Sender
 	node   *storage.Node
@@ -32,12 +33,13 @@ type stage struct {
 
 func newStage(t *testing.T, pace chat.Pace) *stage {
 	t.Parallel()
-	store, err := storage.Open(t.Context(), pgtest.URL(t))
+	url := pgtest.URL(t)
+	store, err := storage.Open(t.Context(), url)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = store.Close() })
-	s := &stage{t: t, store: store, pace: pace, calls: make(chan string, 100)}
+	s := &stage{t: t, url: url, store: store, pace: pace, calls: make(chan string, 100)}
 	s.join()
 	t.Cleanup(func() { s.node.Close() })
 	return s

@@ -101,3 +101,15 @@ func TestPacingHoldsToTheChannelsRateAndTheConnections(t *testing.T) {
 		}
 	})
 }
+
+// The notice's own worker saves it, and then wakes the sender's lane.
+func TestACardsNoticeIsLockedBeforeTheSendersLane(t *testing.T) {
+	s := newStage(t, chat.Pace{})
+	n := &storage.Notice{Key: "alert", State: storage.NoticeSent, LaneID: "notice/1", Unplanned: true}
+	s.do(func(tx *storage.Tx) { tx.AddNotice(n) })
+	n.CardID = 1
+	s.do(func(tx *storage.Tx) { tx.SaveNotice(n) })
+	pgtest.LocksInOrder(t, s.url, "notices", "lanes WHERE id LIKE 'send/%'", func() {
+		s.do(func(tx *storage.Tx) { tx.Post(here, storage.Content{Card: &chat.Card{Title: "alert"}}, n.CardID) })
+	})
+}

@@ -140,9 +140,10 @@ type Work struct {
 	Calls []*storage.Call
 }
 
-// OpenIn lists a channel's open tasks, newest first, so that a caller can tell which of them some News touches.
+// OpenIn lists a channel's open tasks, in the order in which to lock their lanes, so that a caller can Tell those that some News touches.
 func OpenIn(tx *storage.Tx, channel storage.ChannelID) ([]Work, error) {
 	tasks, err := tx.Tasks(storage.TaskFilter{Channel: channel, Open: true})
+	slices.SortFunc(tasks, func(a, b *storage.Task) int { return cmp.Compare(a.LaneID, b.LaneID) })
 	all := make([]Work, len(tasks))
 	for i, t := range tasks {
 		if all[i].Task = t; err == nil {
