@@ -97,6 +97,17 @@ func TestIdentifiesStayFarBelowTheLimit(t *testing.T) {
 	}
 }
 
+func TestARunOfOutagesDoesNotPutOffTheNextIdentify(t *testing.T) {
+	for every, outages := range map[time.Duration]int{10 * time.Second: 10, 10 * time.Minute: 100} {
+		s := session{shortestGap: 5 * time.Second}
+		for i := range outages {
+			if s.identifying(time.Now().Add(time.Duration(i) * every)); s.gap != s.shortestGap {
+				t.Fatalf("after %d outages, %s apart, the bot would stay deaf for %s", i+1, every, s.gap)
+			}
+		}
+	}
+}
+
 func TestWithoutMessageContent(t *testing.T) {
 	var logged strings.Builder
 	log.SetOutput(&logged)

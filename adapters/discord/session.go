@@ -17,10 +17,11 @@ import (
 const allIntents = discordgo.IntentGuilds | discordgo.IntentGuildMessages |
 	discordgo.IntentDirectMessages | discordgo.IntentMessageContent
 
-// Discord resets the token of a bot that identifies 1,000 times in a day. The gap between Identifies
-// grows to longestGap, which keeps one process near 300; the reserve stops one that keeps restarting.
+// Discord resets the token of a bot that identifies 1,000 times in a day. A process has a few Identifies in hand, since each
+// outage of the database costs one, and earns another every longestGap. That keeps it below 300; the reserve stops one that keeps restarting.
 const (
 	longestGap      = 5 * time.Minute
+	identifyBurst   = 12
 	identifyReserve = 200
 )
 
@@ -36,8 +37,9 @@ type session struct {
 	id, resumeURL string
 	sequence      int64
 
-	identified       time.Time
-	gap, shortestGap time.Duration
+	// repaid is when all the Identifies so far will have been earned back.
+	identified, repaid time.Time
+	gap, shortestGap   time.Duration
 }
 
 // address returns where to connect, once it is safe to.
@@ -85,10 +87,9 @@ func (s *session) greet(socket *socket) error {
 
 // identifying notes a new session, and puts off the next one.
 func (s *session) identifying(now time.Time) {
-	if now.Sub(s.identified) > time.Hour {
-		s.gap = 0
-	}
-	s.identified, s.gap, s.sequence = now, min(max(2*s.gap, s.shortestGap), longestGap), 0
+	owed := max(s.repaid.Sub(now), 0) + longestGap
+	s.identified, s.repaid, s.sequence = now, now.Add(owed), 0
+	s.gap = max(owed-(identifyBurst-1)*longestGap, s.shortestGap)
 }
 
 // ended acts on the close code in err, if there is one, and returns what it means for Listen.
