@@ -27,7 +27,7 @@ func (in *Inbox) edit(a *arrival) error {
 		return err
 	case old == nil && a.Addressed && a.admitted():
 		return in.said(a)
-	case old == nil || old.Account != a.account:
+	case old == nil || !a.wrote(old):
 		return nil
 	case old.Kind == storage.AlbumItem:
 		old.Text = say.Clip(a.Text, maxContext)
@@ -35,6 +35,11 @@ func (in *Inbox) edit(a *arrival) error {
 		return in.album(a, old.Album)
 	}
 	return in.revise(a, old)
+}
+
+// wrote reports whether a message is by the arrival's author, who may have used another account of theirs for it.
+func (a *arrival) wrote(m *storage.Message) bool {
+	return m.Account == a.account || a.person != nil && a.person.ID != 0 && a.person.ID == m.AuthorID
 }
 
 // revise gives a stored message the arrival's text.
@@ -87,10 +92,10 @@ func (in *Inbox) reviseRequest(a *arrival, m *storage.Message) error {
 	return a.correct(m)
 }
 
-// startOver sees to it that an unfinished run works from its message's new text, by replacing it if
-// it has begun. It reports false, and leaves the run alone, if that has already done more than read.
+// startOver sees to it that an unfinished run works from its message's new text, by replacing it if it has begun
+// or has another account's authority. It reports false, and leaves the run alone, if that has already done more than read.
 func (in *Inbox) startOver(a *arrival, run *storage.Run) (bool, error) {
-	if begun, err := a.tx.MayHaveBegun(run); !begun {
+	if begun, err := a.tx.MayHaveBegun(run); err != nil || !begun && run.Account == a.account {
 		return true, err
 	}
 	calls, err := a.tx.Calls(run.ID)

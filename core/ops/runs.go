@@ -78,7 +78,7 @@ func (s Sight) RetryRun(id storage.RunID) error {
 		return err
 	}
 	requester, err := s.Tx.Person(run.Account)
-	if err != nil || seat == nil || requester == nil || seat.Bot.ID != run.BotID || !seat.Admits(requester) {
+	if err != nil || seat == nil || requester == nil || requester.ID != run.RequesterID || seat.Bot.ID != run.BotID || !seat.Admits(requester) {
 		return cmp.Or(err, say.Errorf("The person who asked, or the channel, is no longer admitted."))
 	}
 	again := storage.NewRun(seat, requester, storage.Target{Direct: run.Direct, Thread: run.Thread, ReplyTo: run.ReplyTo}, storage.ByMessage)

@@ -138,7 +138,7 @@ func (a *Adapter) Unsay(ctx context.Context, v Visitor, key string) error {
 	} else if line.Person != v.Person.ID {
 		return storage.ErrNotFound
 	}
-	if err := a.receive(ctx, v.message(storage.Line{Key: key, Thread: line.Thread, Account: line.Account}, chat.Deleted)); err != nil {
+	if err := a.receive(ctx, v.message(storage.Line{Key: key, Thread: line.Thread}, chat.Deleted)); err != nil {
 		return err
 	}
 	return a.Delete(ctx, v.place(line), key)

@@ -30,14 +30,14 @@ func (v Visitor) place(line storage.Line) chat.Place {
 	return chat.Place{Channel: channelOf(v.Room), Thread: line.Thread}
 }
 
-// message is one of the visitor's lines as the inbox takes it. Forwarded words mention nobody, and are no command.
+// message is one of the visitor's lines as the inbox takes it. It comes from the account that
+// they have now, since the line's may have become someone else's. Forwarded words mention nobody, and are no command.
 func (v Visitor) message(line storage.Line, change chat.Change) chat.Message {
 	place, direct := v.place(line), !v.Room.Shared()
 	m := chat.Message{
 		Key: place.Channel + "/" + line.Key, Change: change, ID: line.Key, Place: place, ChannelName: place.Channel, Direct: direct, Addressed: direct,
 		From: v.user(), Text: line.Text, Forwarded: line.Forwarded, Attachments: line.Files,
 	}
-	m.From.ID = string(line.Account) // They may have signed in with another since.
 	if line.Forwarded {
 		return m
 	}
@@ -67,8 +67,10 @@ func quoteOf(line storage.Line) chat.Quote {
 }
 
 // mention finds "@name" unless it is part of an address or a path. A name in Latin letters ends where another script begins.
+// It also matches code as a whole, with no group. Unlike in Markdown, a fence may open within a line, as after a mention.
 var mention = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[^\w/@.-])(@(?:[\p{Latin}\d_]+(?:[.-][\p{Latin}\d_]+)*|\pL+)) ?`)
+	const code = "(?s:````+.*?(?:````+|$)|```.*?(?:```|$)|``.+?``)|`[^`\n]+`|(?ms:^~~~.*?(?:^~~~|\\z))"
+	return regexp.MustCompile(code + `|(?:^|[^\w/@.-])(@(?:[\p{Latin}\d_]+(?:[.-][\p{Latin}\d_]+)*|\pL+)) ?`)
 })
 
 // handle is what a name is mentioned by: its letters and digits, in any case.
@@ -81,8 +83,8 @@ func handle(name string) string {
 	}, name)
 }
 
-// readMentions takes the bot's mentions out of the text, and lists the members'. A handle that two members share names neither.
-// A private chat needs no mention, so there only one that comes first is taken out.
+// readMentions takes the bot's mentions out of the text, and lists the members'. Code mentions nobody, and a handle that two
+// members share names neither. A private chat needs no mention, so there only one that comes first is taken out.
 func (v Visitor) readMentions(m *chat.Message) {
 	named := map[string][]chat.User{}
 	for _, member := range v.Members {
@@ -95,14 +97,17 @@ func (v Visitor) readMentions(m *chat.Message) {
 		if found == nil {
 			break
 		}
-		if name := handle(m.Text[at+found[2] : at+found[3]]); name == bot && (!m.Direct || at+found[2] == 0) {
-			text.WriteString(m.Text[kept : at+found[2]])
-			kept, m.Addressed = at+found[1], true
+		start, end := at+found[2], at+found[3]
+		if at += found[1]; found[2] < 0 {
+			continue
+		}
+		if name := handle(m.Text[start:end]); name == bot && (!m.Direct || start == 0) {
+			text.WriteString(m.Text[kept:start])
+			kept, m.Addressed = at, true
 		} else if len(named[name]) == 1 {
 			m.Mentions = append(m.Mentions, named[name]...)
 			delete(named, name)
 		}
-		at += found[1]
 	}
 	m.Text = strings.TrimSpace(text.String() + m.Text[kept:])
 }
