@@ -122,7 +122,7 @@ func (tx *Tx) Declare(d Declaration, saved time.Time) error {
 	if err := tx.declareGrants(layers); err != nil {
 		return err
 	}
-	return tx.lapse()
+	return tx.Lapse()
 }
 
 // declareChannels takes one round trip, however many there are.

@@ -20,9 +20,9 @@ func (tx *Tx) Equip(subject Subject, owner *Person) error {
 	return tx.addGrant(subject, all, owner.Account)
 }
 
-// lapse follows a change in who is admitted. It ends the sessions of those who no longer are, so that admitting them
-// again revives none, and takes back what Equip gave for a reason that has ended.
-func (tx *Tx) lapse() error {
+// Lapse follows a change in who is admitted, or an import of grants. It ends the sessions of those who no longer are admitted, so that
+// admitting them again revives none, and takes back what Equip gave for a reason that has ended.
+func (tx *Tx) Lapse() error {
 	tx.exec(`DELETE FROM console_keys k WHERE workspace_id = $1 AND person_id <> 0
 		AND NOT EXISTS (SELECT FROM account_holders WHERE workspace_id = $1 AND account = k.account AND id = k.person_id AND known)`, tx.store.workspace)
 	var owned []struct {

@@ -70,7 +70,7 @@ func (tx *Tx) SetStanding(account chat.Account, name string, standing Standing) 
 			WHERE workspace_id = $1 AND account = $2 AND person_id IS NULL RETURNING id)
 		UPDATE accounts SET standing = $4, person_id = coalesce(person_id, (SELECT id FROM person))
 		WHERE workspace_id = $1 AND account = $2`, tx.store.workspace, account, name, standing)
-	return tx.lapse()
+	return tx.Lapse()
 }
 
 type knownPeople struct{}

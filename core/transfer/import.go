@@ -32,6 +32,7 @@ func (f *File) Import(o ops.Ops, replaceSecrets bool) (Moved, error) {
 	for _, step := range []func() error{
 		func() error { return m.identity(f.Header) },
 		func() error { return m.commands(f.Terms) },
+		o.Tx.Lapse,
 		func() error { return m.check(f.Terms) },
 		func() error { return m.secrets(f.secrets, replaceSecrets) },
 		func() error { return m.memory(f) },

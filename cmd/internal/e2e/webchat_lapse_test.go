@@ -104,3 +104,57 @@ func TestADMsFirstGrantEndsWithItsReasonAfterAMove(t *testing.T) {
 	to.start()
 	mustHold(t, to.ask(to.ben, to.DM(to.ben), "second", "with (").Text, "with ()")
 }
+
+func TestAnImportedFirstGrantLapsesUnlessItsPersonOwnsTheBot(t *testing.T) {
+	t.Parallel()
+	const config = "resources: {notes: {type: files}}\nbots:\n  desk: {holder: ana, grants: [notes.list]}\n"
+	from, to := newRig(t, chat.Telegram, toolTeller), newRig(t, chat.Telegram, toolTeller)
+	file := filepath.Join(from.dir, "desk.bot")
+	from.configure(config)
+	node := from.start()
+	from.ask(from.ana, from.DM(from.ana), "first", "with (notes_list)")
+	node.end(syscall.SIGTERM)
+	from.queryText(`UPDATE grants SET owner = 'telegram:` + from.ben.ID + `' WHERE owner <> '' RETURNING ''`)
+	from.cli("export", "desk", file)
+	to.configure(config)
+	to.cli("import", file)
+	if revoked := to.queryText(`SELECT revoked::text FROM grants WHERE owner <> ''`); len(revoked) != 1 || revoked[0] != "true" {
+		t.Errorf("ben's first grant arrived as revoked: %q", revoked)
+	}
+}
+
+func TestAWebEditActsAsWhoeverMakesIt(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	defer close(release)
+	r := newRig(t, chat.Telegram, func(ctx context.Context, request openaitest.Request) openaitest.Reply {
+		if strings.HasSuffix(request.LastUser(), "slowly") {
+			return openaitest.Reply{Text: "Thinking", Hold: release}
+		}
+		return toolTeller(ctx, request)
+	})
+	configure := func(ana, ben string) {
+		r.writeConfig(r.connections() + fmt.Sprintf(`listen: 127.0.0.1:0
+people:
+  ana: {accounts: [%s], admin: true}
+  ben: {accounts: [%s], grants: [notes.list]}
+resources: {notes: {type: files}}
+bots:
+  desk: {holder: ana, grants: [notes.list, notes.read]}
+channels:
+  "web:#team": {grants: ["*"]}
+`, ana, ben))
+	}
+	configure("telegram:1", "telegram:2")
+	node := r.start()
+	ben := r.chatter(listeningOn(node), "ben", "#team")
+	ben.say("@desk slowly")
+	ben.hear("Thinking")
+
+	configure("telegram:1, telegram:2", "telegram:3")
+	node.signal(syscall.SIGHUP)
+	node.expect(`The config is reloaded`)
+	ben = r.chatter(listeningOn(node), "ben", "#team")
+	ben.post("chat/edit", "with", "#team", "line", r.queryText(`SELECT key FROM room_lines WHERE person_id <> 0`)[0], "text", "@desk reworded")
+	ben.hear("with (").holds(t, "with (notes_list): ")
+}
