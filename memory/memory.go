@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -159,7 +160,7 @@ func strengthen(stored, again *storage.Memory) (changed bool) {
 // List returns the entries of partitions that pass a filter, newest first.
 func List(tx *storage.Tx, partitions []storage.Partition, filter storage.MemoryFilter) ([]storage.Memory, error) {
 	var found []storage.Memory
-	offset, limit := filter.Offset, filter.Limit
+	offset, limit := min(filter.Offset, math.MaxInt32), filter.Limit // Their sum must not overflow.
 	if filter.Offset = 0; limit > 0 {
 		filter.Limit += offset
 	}

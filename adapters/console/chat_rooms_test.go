@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"crypto/rand"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -80,4 +81,23 @@ func TestNoPageWaitsForNewsOnceTheServerIsLeaving(t *testing.T) {
 	s.site.Config.Handler.(*console.Console).Leave()
 	b.client.Timeout = 24 * time.Second // A wait would last 25.
 	b.page("/console/chat/news?since=0&wait=1")
+}
+
+func TestAMessageOrAnEditPastItsLimitChangesNothing(t *testing.T) {
+	s := newBrowsers(t, pgtest.URL(t))
+	ana := s.User("ana")
+	room := s.tab(s.Group("team", ana))
+	thread, long := s.tab(s.Thread(room.place, ana)), strings.Repeat("x", 256<<10+1)
+	refused := func(b *tab, want, action string, files []chat.File, fields ...string) {
+		t.Helper()
+		if note, taken := b.try(action, files, append(fields, "key", rand.Text())...); taken || !strings.Contains(note, want) {
+			t.Errorf("%s gave %.200q, want %q", action, note, want)
+		}
+	}
+	refused(room, "up to 256 KB", "edit", nil, "line", thread.place.Thread, "text", long)
+	refused(thread, "up to 256 KB", "say", nil, "text", long)
+	refused(thread, "up to 10 files", "say", slices.Repeat([]chat.File{{Name: "a.txt"}}, 11))
+	if shown := words(having(room.page("/console/chat"+room.query()), "id", "lines")[0]); strings.Contains(shown, "xxx") || strings.Contains(shown, "1 reply") {
+		t.Errorf("the room shows %.200q", shown)
+	}
 }

@@ -26,6 +26,7 @@ const Root = "/console/"
 
 const (
 	maxForm       = 64 << 10
+	maxSearch     = 500
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )

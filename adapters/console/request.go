@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"deputy/core/ops"
 	"deputy/core/say"
@@ -43,13 +44,13 @@ func (r *Request) serve(route Route) {
 	}
 	r.Body = http.MaxBytesReader(r.Writer, r.Body, limit)
 	err := r.ParseForm()
-	if err != nil {
+	if err != nil || len(r.URL.RawQuery) > maxForm {
 		r.problem(http.StatusBadRequest, "That request could not be read", "It is malformed, or larger than 64 KB.")
 		return
 	}
 	r.cleanForm()
 	if !route.Public {
-		err = r.admit()
+		err = cmp.Or(r.admit(), r.checkSearch())
 	}
 	if err == nil {
 		err = route.Handle(r)
@@ -81,6 +82,14 @@ func (r *Request) cleanForm() {
 			values[i] = storage.Clean(value)
 		}
 	}
+}
+
+// checkSearch refuses search words past maxSearch, on whichever page.
+func (r *Request) checkSearch() error {
+	if max(utf8.RuneCountInString(r.Field("find")), utf8.RuneCountInString(r.Field("q"))) > maxSearch {
+		return say.Errorf("A search has up to %d characters.", maxSearch)
+	}
+	return nil
 }
 
 func (r *Request) admit() error {
