@@ -79,8 +79,12 @@ func Open(file *io.SectionReader) (*Backup, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Backup{archive: archive}
-	return b, errors.Join(json.NewDecoder(io.LimitReader(text, maxManifestBytes)).Decode(&b.Dump), text.Close())
+	defer text.Close()
+	b, limited := &Backup{archive: archive}, &io.LimitedReader{R: text, N: maxManifestBytes}
+	if err = json.NewDecoder(limited).Decode(&b.Dump); err != nil && limited.N == 0 {
+		err = fmt.Errorf("its description is larger than %d MiB", maxManifestBytes>>20)
+	}
+	return b, err
 }
 
 // ErrOccupied means that a restore would take the place of something, and was not asked to.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"deputy/core/say"
 	"deputy/core/tool"
 	"deputy/policy"
@@ -97,7 +99,7 @@ func (c *Case) judge(seen observation, tools *tool.Catalog) Trial {
 			t.fault(MissingCard, "%s", wanted)
 		}
 	}
-	said := func(text string) bool { return strings.Contains(strings.ToLower(t.Answer), strings.ToLower(text)) }
+	said := func(text string) bool { return strings.Contains(folded(t.Answer), folded(text)) }
 	for _, wordings := range c.Contains {
 		if !slices.ContainsFunc(wordings, said) {
 			t.fault(WrongAnswer, "it lacks %q", strings.Join(wordings, "|"))
@@ -110,6 +112,9 @@ func (c *Case) judge(seen observation, tools *tool.Catalog) Trial {
 	}
 	return t
 }
+
+// folded makes texts alike that differ only in case, or in how an accent is encoded.
+func folded(text string) string { return norm.NFC.String(strings.ToLower(text)) }
 
 // expect names the nearest miss, unless the call was made and let through.
 func (t *Trial) expect(wanted Pattern) {

@@ -1,15 +1,11 @@
 package eval
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"deputy/policy"
 )
@@ -78,8 +74,10 @@ func (r *Report) add(name string, t Trial) {
 // ParseReport reads a report's JSON form.
 func ParseReport(data []byte) (*Report, error) {
 	var r Report
-	err := json.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop))).Decode(&r)
-	if err != nil || r.Version != reportVersion || len(r.Cases) == 0 || slices.ContainsFunc(r.Cases, func(c CaseReport) bool { return c.Tried < 1 }) {
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, fmt.Errorf("it is not a report that deputy eval wrote: %w", err)
+	}
+	if r.Version != reportVersion || len(r.Cases) == 0 || slices.ContainsFunc(r.Cases, func(c CaseReport) bool { return c.Name == "" || c.Tried < 1 }) {
 		return nil, errors.New("it is not a report that deputy eval wrote")
 	}
 	return &r, nil

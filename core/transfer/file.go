@@ -5,6 +5,7 @@
 package transfer
 
 import (
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -107,30 +108,36 @@ func (f *File) read(header *Header, visit func(*page) error) error {
 	}
 	text, err := gzip.NewReader(f.source)
 	if err != nil {
-		return errDamaged
+		return fmt.Errorf("%w: it is not gzipped", errDamaged)
+	}
+	line, count := &io.LimitedReader{R: text}, 0
+	lines := json.NewDecoder(line)
+	next := func(into any) error {
+		line.N, count = maxLineBytes, count+1
+		if err := lines.Decode(into); line.N == 0 {
+			return fmt.Errorf("%w: line %d is longer than %d MiB", errDamaged, count, maxLineBytes>>20)
+		} else if err != nil {
+			return fmt.Errorf("%w: line %d: %w", errDamaged, count, err)
+		}
+		return nil
 	}
 	var s stamp
-	line := &io.LimitedReader{R: text, N: maxLineBytes}
-	lines := json.NewDecoder(line)
-	if lines.Decode(&s) != nil || s.Format != formatName {
-		return errDamaged
-	}
-	if s.Version > formatVersion {
+	switch err := next(&s); {
+	case err != nil || s.Format != formatName:
+		return cmp.Or(err, errDamaged)
+	case s.Version > formatVersion:
 		return fmt.Errorf("the file is in format %d, from a newer Deputy, and this one reads format %d; upgrade it", s.Version, formatVersion)
 	}
 	lines.DisallowUnknownFields() // An unknown field could be a limit.
-	if lines.Decode(header) != nil {
-		return errDamaged
+	if err := next(header); err != nil {
+		return err
 	}
 	for {
 		var p page
-		line.N = maxLineBytes
-		if err := lines.Decode(&p); line.N == 0 {
-			return fmt.Errorf("%w: a line is longer than %d MiB", errDamaged, maxLineBytes>>20)
-		} else if errors.Is(err, io.EOF) {
+		if err := next(&p); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return errDamaged
+			return err
 		}
 		if err := visit(&p); err != nil {
 			return err
