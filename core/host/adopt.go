@@ -1,10 +1,12 @@
 package host
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 
 	"deputy/core/tool"
 )
@@ -52,4 +54,21 @@ func (h *Host) publish() {
 		}
 	}
 	h.setup.Store(setup)
+}
+
+// WithEachSetup calls work now and after each reload, with a context that the next reload
+// ends. The calls never overlap, and the last has returned when this does, once ctx has ended.
+func (h *Host) WithEachSetup(ctx context.Context, work func(context.Context)) {
+	for ctx.Err() == nil {
+		replaced := h.Replaced()
+		current, stop := context.WithCancel(ctx)
+		var working sync.WaitGroup
+		working.Go(func() { work(current) })
+		select {
+		case <-replaced:
+		case <-ctx.Done():
+		}
+		stop()
+		working.Wait()
+	}
 }

@@ -22,24 +22,17 @@ const (
 
 // Tend keeps each remote resource connected and its tools current, each on its own. It returns when ctx ends.
 func Tend(ctx context.Context, h *host.Host) {
-	for ctx.Err() == nil {
-		replaced := h.Replaced()
-		current, stop := context.WithCancel(ctx)
+	h.WithEachSetup(ctx, func(ctx context.Context) {
 		var work sync.WaitGroup
 		remotes, f := h.Setup().Tools.Remotes(), &follower{host: h}
 		for name, remote := range remotes {
-			work.Go(func() { f.watch(current, name, remote) })
+			work.Go(func() { f.watch(ctx, name, remote) })
 		}
 		if len(remotes) > 0 {
-			work.Go(func() { f.follow(current) })
+			f.follow(ctx)
 		}
-		select {
-		case <-replaced:
-		case <-ctx.Done():
-		}
-		stop()
 		work.Wait()
-	}
+	})
 }
 
 // follower keeps a host's tools in step with the record.

@@ -21,23 +21,12 @@ import (
 
 // Tend looks after the workspace's sources whenever no other node does. It returns when ctx ends.
 func Tend(ctx context.Context, h *host.Host) {
-	for ctx.Err() == nil {
-		replaced, sources := h.Replaced(), h.Setup().Sources
-		current, stop := context.WithCancel(ctx)
-		var work sync.WaitGroup
-		work.Go(func() {
-			forget(current, h, sources)
-			if len(sources) > 0 {
-				h.Store.WatchAlone(current, func(ctx context.Context, claim *storage.Claim) { watchAll(ctx, h, claim, sources) })
-			}
-		})
-		select {
-		case <-replaced:
-		case <-ctx.Done():
+	h.WithEachSetup(ctx, func(ctx context.Context) {
+		sources := h.Setup().Sources
+		if forget(ctx, h, sources); len(sources) > 0 {
+			h.Store.WatchAlone(ctx, func(ctx context.Context, claim *storage.Claim) { watchAll(ctx, h, claim, sources) })
 		}
-		stop()
-		work.Wait()
-	}
+	})
 }
 
 func forget(ctx context.Context, h *host.Host, sources []host.Source) {

@@ -12,18 +12,15 @@ import (
 
 // Tend finds out, for each config, which of its schedules are in their person's DM, so that no firing has to ask a platform.
 func Tend(ctx context.Context, h *host.Host) {
-	for ctx.Err() == nil {
-		replaced := h.Replaced()
-		var again <-chan time.Time
-		if markDirect(ctx, h) != nil {
-			again = time.After(host.AskAgain)
+	h.WithEachSetup(ctx, func(ctx context.Context) {
+		for markDirect(ctx, h) != nil {
+			select {
+			case <-time.After(host.AskAgain):
+			case <-ctx.Done():
+				return
+			}
 		}
-		select {
-		case <-replaced:
-		case <-again:
-		case <-ctx.Done():
-		}
-	}
+	})
 }
 
 func markDirect(ctx context.Context, h *host.Host) error {
