@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 func FuzzCalculate(f *testing.F) {
@@ -31,6 +32,17 @@ func FuzzCalculate(f *testing.F) {
 		}
 		if err != nil || exact && !constant.Compare(constant.Make(got), gotoken.EQL, want.Value) {
 			t.Fatalf("%q gave %s, %v; want %v", expression, decimal, err, want.Value)
+		}
+	})
+}
+
+func FuzzClock(f *testing.F) {
+	f.Add("2030-01-31T14:00", "1mo 2d -3h", "2031-01-01")
+	f.Add("14:00", "P1Y", "")
+	f.Fuzz(func(t *testing.T, at, add, until string) {
+		m, err := Clock(time.Unix(1.8e9, 0).UTC(), Question{Time: at, Zone: "Europe/Berlin", Add: add, To: "UTC", Until: until})
+		if read, bad := time.Parse(time.RFC3339, m.Time); err == nil && (bad != nil || read.Weekday().String() != m.Weekday) {
+			t.Fatalf("%q plus %q gave %+v: %v", at, add, m, bad)
 		}
 	})
 }
