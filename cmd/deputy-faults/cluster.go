@@ -18,6 +18,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"deputy/cmd/internal/harness"
 	"deputy/storage"
 	"deputy/storage/private"
@@ -120,13 +122,16 @@ func (n *node) lastWords() []byte {
 	return printed[max(0, len(printed)-2000):]
 }
 
-// signal fails if the node has ended by itself.
+// signal fails if the node has ended by itself. It waits for SIGSTOP to take hold, since on a busy machine some threads run on meanwhile.
 func (n *node) signal(signal syscall.Signal) error {
 	if signal == syscall.SIGKILL || signal == syscall.SIGTERM {
 		n.url.Store(nil)
 	}
 	if err := n.cmd.Process.Signal(signal); err != nil {
 		return fmt.Errorf("%s: %w:\n%s", n.name, err, n.lastWords())
+	}
+	if signal == syscall.SIGSTOP {
+		return unix.Waitid(unix.P_PID, n.cmd.Process.Pid, nil, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil)
 	}
 	return nil
 }
