@@ -137,7 +137,7 @@ func (h *history) effectsOnce(broken breach) {
 			return
 		}
 		switch outcome := tool.Code(told[0].outcome); {
-		case outcome == succeeded && counts[t] > 0, outcome == tool.Unavailable && counts[t] == 0, outcome == tool.Unknown:
+		case outcome == succeeded && counts[t] > 0, told[0].unsent() && counts[t] == 0, outcome == tool.Unknown:
 		default:
 			broken("%s (%s) ended as %q, and took effect %d times", t, m.deed, outcome, counts[t])
 		}
@@ -172,11 +172,16 @@ func (h *history) withinBudget(broken breach) {
 	}
 }
 
+// followedOnce wants no sequel at all if the model was told that its call was not made.
 func (h *history) followedOnce(broken breach) {
 	h.each(func(t tag, m message, replies map[role][]reply) {
+		want := 1
+		if slices.ContainsFunc(replies[answer], reply.unsent) {
+			want = 0
+		}
 		for _, sequel := range sequels[m.deed] {
-			if got := len(replies[sequel]); got != 1 {
-				broken("%s (%s) got %d %ss", t, m.deed, got, sequel)
+			if got := len(replies[sequel]); got != want {
+				broken("%s (%s) got %d %ss, not %d", t, m.deed, got, sequel, want)
 			}
 		}
 		for _, firing := range replies[fired] {

@@ -5,6 +5,8 @@ package main
 import (
 	"fmt"
 	"time"
+
+	"deputy/core/tool"
 )
 
 // A deed is what a message asks of the bot. The model does as the message's last word says.
@@ -85,6 +87,8 @@ type reply struct {
 }
 
 const overBudget = "over budget"
+
+func (r reply) unsent() bool { return r.outcome == string(tool.Unavailable) }
 
 // transcript is one conversation, each list in the order that the platform saw.
 type transcript struct {

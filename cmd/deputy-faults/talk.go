@@ -139,7 +139,9 @@ func (t *talk) hear(sent chattest.Sent) {
 	t.replies, t.shown = append(t.replies, r), append(t.shown, id)
 	switch _, open := t.open[r.to]; {
 	case r.role == answer:
-		delete(t.open, r.to)
+		if delete(t.open, r.to); r.unsent() {
+			delete(t.ticking, r.to)
+		}
 	case r.role == t.ticking[r.to]:
 		delete(t.ticking, r.to)
 	case r.role == card && open:
