@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
@@ -49,8 +50,8 @@ func NormalHost(given string) (string, error) {
 }
 
 func asciiName(given string) (string, error) {
-	name, err := hostProfile.ToASCII(given)
-	if name = strings.TrimSuffix(name, "."); err != nil || len(name) > maxHostBytes || !hostName.MatchString(name) {
+	name, err := hostProfile.ToASCII(given) // It takes invalid UTF-8 for U+FFFD, which no name may hold.
+	if name = strings.TrimSuffix(name, "."); err != nil || !utf8.ValidString(given) || len(name) > maxHostBytes || !hostName.MatchString(name) {
 		return "", errHost
 	}
 	return name, nil

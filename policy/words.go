@@ -106,7 +106,11 @@ func (g Grant) String() string {
 	}
 	add := func(key string, patterns Patterns) {
 		for _, text := range patterns {
-			words = append(words, quoteWord(key)+"="+quoteWord(text))
+			word := key + "=" + quoteWord(text)
+			if quoteWord(key) != key || strings.HasPrefix(key, "{") { // Only a value or a whole word can be in quotes.
+				word = quote(key + "=" + text)
+			}
+			words = append(words, word)
 		}
 	}
 	for _, arg := range slices.Sorted(maps.Keys(g.Where)) {
@@ -136,9 +140,11 @@ func (g Grant) String() string {
 
 var escapeQuoted = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
+func quote(word string) string { return `"` + escapeQuoted.Replace(word) + `"` }
+
 func quoteWord(word string) string {
-	if word == "" || strings.ContainsAny(word, `"'\#`) || strings.ContainsFunc(word, unicode.IsSpace) {
-		return `"` + escapeQuoted.Replace(word) + `"`
+	if word == "" || strings.ContainsAny(word, `"'\#“„‘«”‚»「`) || strings.ContainsFunc(word, unicode.IsSpace) {
+		return quote(word)
 	}
 	return word
 }

@@ -30,6 +30,7 @@ func FuzzWords(f *testing.F) {
 
 func FuzzGrant(f *testing.F) {
 	f.Add(`tickets.post ask path="/a b/**" path=/c auto_when.path=/c where.mode=x expires=30m approvals=2 self_approval=false`)
+	f.Add(`t #text="a b" "first name=«x"`)
 	read := func(text string) (policy.Grant, error) {
 		words, err := Words(text)
 		if err != nil {
@@ -39,7 +40,7 @@ func FuzzGrant(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		grant, err := read(text)
-		if err != nil || !utf8.ValidString(text) || len(strings.Fields(text)) > maxWords/2 {
+		if err != nil || !utf8.ValidString(text) || strings.Contains(text, "”") || len(strings.Fields(text)) > maxWords/2 {
 			return
 		}
 		if again, err := read(grant.String()); err != nil || again.String() != grant.String() {

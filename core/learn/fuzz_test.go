@@ -8,6 +8,7 @@ import (
 
 func FuzzSecretScreen(f *testing.F) {
 	f.Add(`the password for the vpn is "hunter22", bearer abc, 密码是：x, pin: 1234`)
+	f.Add("a key need not have a digit")
 	screen := newScreen(&host.Setup{Secrets: []string{"canary-4be1-77"}})
 	f.Fuzz(func(t *testing.T, text string) {
 		screen.finds(text)

@@ -48,7 +48,7 @@ func (s screen) finds(text string) bool {
 	lower := strings.ToLower(text)
 	cued := slices.ContainsFunc(cues, func(cue string) bool { return strings.Contains(lower, cue) })
 	for word := range strings.FieldsSeq(text) {
-		if len(word) >= 12 && strings.ContainsAny(word, "_-.:0123456789") && credentials.MatchString(word) {
+		if len(word) >= 12 && strings.ContainsAny(word, "A_-.:0123456789") && credentials.MatchString(word) {
 			return true
 		}
 	}
