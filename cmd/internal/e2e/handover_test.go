@@ -14,7 +14,6 @@ import (
 	"deputy/adapters/chattest"
 	"deputy/adapters/models/openai/openaitest"
 	"deputy/core/chat"
-	"deputy/core/eval"
 )
 
 // These test the places where tasks, delegates, events and peers meet.
@@ -191,7 +190,8 @@ func TestAnEvaluationSeesATaskThrough(t *testing.T) {
 	w.holds(w.cli("eval", "suite.yaml", "--report", "before.json"), "Passed: 1 of 1")
 
 	report, _ := os.ReadFile(filepath.Join(w.dir, "before.json"))
-	if _, err := eval.ParseReport(append([]byte("\ufeff"), report...)); err != nil {
-		t.Errorf("a report that was saved with a byte order mark: %v", err)
+	if err := os.WriteFile(filepath.Join(w.dir, "saved.json"), append([]byte("\ufeff"), report...), 0o600); err != nil {
+		t.Fatal(err)
 	}
+	w.cliRefuses("no case of", "eval", "suite.yaml", "--compare", "saved.json", "--case", "none") // The report is read first.
 }

@@ -133,7 +133,9 @@ schedules: {round: {channel: "web:#team", as: ben, cron: "0 0 1 1 *", prompt: Q5
 	cara.send("press", press...)
 	ben.hear("It is written")
 	ben.say("@ops write it down again")
-	cara.send("say", "reply", cara.hear(">Deny<").find(t, `(?s).*chat/press.*?name="line" value="([^"]+)"`), "text", "no, once is enough")
+	second := cara.hear(">Deny<").find(t, `(?s).*chat/press.*?name="line" value="([^"]+)"`)
+	r.untilRow(`SELECT WHERE NOT EXISTS (SELECT FROM outbox WHERE state = 'pending')`) // A card is shown just before its id is stored.
+	cara.send("say", "reply", second, "text", "no, once is enough")
 	ben.hear("Denied by cara")
 
 	// Being an admin is no membership, and being a member gives no hold on another's lines.
