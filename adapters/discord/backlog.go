@@ -1,9 +1,11 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"deputy/core/chat"
@@ -26,8 +28,10 @@ type arrival struct {
 // backlog is what has been read from the socket and not yet committed, in order.
 type backlog struct {
 	queue chan arrival
-	// taken is the batch being committed. Only deliver touches it.
+	// Only deliver touches these: the batch being committed, the gaps yet to be filled, and the mark that waits for them.
 	taken []arrival
+	gaps  []gap
+	mark  time.Time
 }
 
 func (b *backlog) push(ctx context.Context, arrivals ...arrival) error {
@@ -42,9 +46,10 @@ func (b *backlog) push(ctx context.Context, arrivals ...arrival) error {
 }
 
 // deliver commits the backlog until it is empty and nothing more will come, or work is abandoned.
+// Gaps take turns with what is new, so that a long catching up holds no other channel back.
 func (l *listener) deliver(disconnected <-chan struct{}) {
 	for b := &l.backlog; ; b.taken = nil {
-		if len(b.taken) == 0 {
+		if len(b.taken)+len(b.gaps) == 0 {
 			select {
 			case a := <-b.queue:
 				b.taken = append(b.taken, a)
@@ -54,8 +59,14 @@ func (l *listener) deliver(disconnected <-chan struct{}) {
 		for len(b.queue) > 0 && len(b.taken) < batchSize {
 			b.taken = append(b.taken, <-b.queue)
 		}
-		if len(b.taken) == 0 || l.commit(b.taken) != nil {
+		if len(b.taken)+len(b.gaps) == 0 || l.commit(b.taken) != nil || len(b.gaps) > 0 && l.catchUp(b.gaps[0].channel) != nil {
 			return
+		}
+		if len(b.gaps) == 0 && !b.mark.IsZero() && l.cursor != nil {
+			if err := l.cursor.Heard(l.work, b.mark); err != nil {
+				slog.Warn("Could not record how far Discord has been heard", "error", err) // The next mark will.
+			}
+			b.mark = time.Time{}
 		}
 	}
 }
@@ -64,25 +75,35 @@ func (l *listener) deliver(disconnected <-chan struct{}) {
 func (l *listener) commit(arrivals []arrival) error {
 	var batch []chat.Message
 	for _, a := range arrivals {
-		if a.message != nil {
+		switch {
+		case a.gap != nil:
+			l.backlog.gaps = append(l.backlog.gaps, *a.gap)
+		case a.message == nil:
+			l.backlog.mark = a.mark
+		default:
+			if slices.ContainsFunc(l.backlog.gaps, func(g gap) bool { return g.channel == a.message.ChannelID }) {
+				if err := cmp.Or(l.receive(batch), l.catchUp(a.message.ChannelID)); err != nil {
+					return err
+				}
+				batch = nil
+			}
 			if in, ok := l.locate(a.message); ok {
 				batch = l.translate(batch, a.message, a.change, in)
-			}
-			continue
-		}
-		if err := l.receive(batch); err != nil {
-			return err
-		}
-		batch = nil
-		if a.gap != nil {
-			l.fill(*a.gap)
-		} else if l.cursor != nil {
-			if err := l.cursor.Heard(l.work, a.mark); err != nil {
-				slog.Warn("Could not record how far Discord has been heard", "error", err) // The next mark will.
 			}
 		}
 	}
 	return l.receive(batch)
+}
+
+// catchUp fills a channel's gaps. It fails, and keeps them, only when work is abandoned.
+func (l *listener) catchUp(channel string) error {
+	l.backlog.gaps = slices.DeleteFunc(l.backlog.gaps, func(g gap) bool {
+		if g.channel == channel {
+			l.fill(g)
+		}
+		return g.channel == channel && l.work.Err() == nil
+	})
+	return l.work.Err()
 }
 
 func (l *listener) receive(batch []chat.Message) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -110,6 +111,31 @@ func (c remembering) Heard(_ context.Context, until time.Time) error {
 	c.committed <- len(c.messages)
 	c.marks <- until
 	return nil
+}
+
+func TestANewMessageWaitsForNoOtherChannelsGap(t *testing.T) {
+	r := newRig(t)
+	c := remembering{r, time.Now().Add(-time.Minute), nil, make(chan time.Time, 100), make(chan int, 100)}
+	for i := range 500 {
+		user := r.User(fmt.Sprint("user", i))
+		c.places = append(c.places, r.DM(user))
+		r.Say(chattest.Speech{From: user, Place: r.DM(user), Text: "missed"})
+	}
+	var first sync.Once
+	r.commit = func(chat.Message) error {
+		first.Do(func() { r.say(r.group, "new") })
+		return nil
+	}
+	go r.adapter.Listen(r.ctx, c) //nolint:errcheck // It ends with the test.
+	if n := await(r, c.committed); n < len(c.places) {
+		t.Fatalf("the cursor moved with %d messages committed", n)
+	}
+	for range len(c.places) - 1 {
+		if await(r, r.messages).Text == "new" {
+			return
+		}
+	}
+	t.Error("it came after all that was missed")
 }
 
 func TestCatchesUpFromTheCursor(t *testing.T) {

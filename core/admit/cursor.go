@@ -11,7 +11,8 @@ import (
 const (
 	// clockSkew is how far the platform's clock may be from the gateway's.
 	clockSkew = time.Minute
-	maxPlaces = 100
+	// A platform catches up on at most maxPlaces. Discord repeats nothing by itself, and allows many more reads.
+	maxPlaces, maxDiscordPlaces = 100, 2000
 )
 
 // Missed returns from when and where to read again after an outage. See [chat.Cursor].
@@ -22,7 +23,11 @@ func (in *Inbox) Missed(ctx context.Context) (since time.Time, places []chat.Pla
 			return err
 		}
 		since = time.Now().Add(-min(time.Since(heard)+clockSkew, storage.MaxCatchUp))
-		places, err = tx.ActivePlaces(in.connection, maxPlaces)
+		limit := maxPlaces
+		if in.platform == chat.Discord {
+			limit = maxDiscordPlaces
+		}
+		places, err = tx.ActivePlaces(in.connection, limit)
 		return err
 	})
 	return since, places, err

@@ -2,6 +2,7 @@ package admit
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -173,6 +174,20 @@ func TestMissed(t *testing.T) {
 		must(t, err)
 		if want := []chat.Place{{Channel: "g"}, threaded.Place, {Channel: "idle"}}; !slices.Equal(places, want) || now.Sub(since).Round(time.Minute) != c.back {
 			t.Errorf("heard %v ago: missed %v in %v", c.heard, now.Sub(since), places)
+		}
+	}
+}
+
+func TestDiscordCatchesUpOnMorePlacesThanSlack(t *testing.T) {
+	channels := map[chat.Address]storage.DeclaredChannel{}
+	for i := range 300 {
+		channels[chat.Address("second:"+strconv.Itoa(i))] = storage.DeclaredChannel{Bot: "main"}
+	}
+	b := newBench(t, channels)
+	must(t, b.Heard(t.Context(), time.Now()))
+	for platform, want := range map[chat.Platform]int{chat.Slack: 100, chat.Discord: 300} {
+		if _, places, err := New(b.host, "second", platform).Missed(t.Context()); err != nil || len(places) != want {
+			t.Errorf("%s catches up on %d places, want %d: %v", platform, len(places), want, err)
 		}
 	}
 }
