@@ -186,7 +186,7 @@ type TimerPlace struct {
 // TimerPlaces lists those that are not known to be their account's DM.
 func (tx *Tx) TimerPlaces() (places []TimerPlace, err error) {
 	err = tx.read().Raw(`SELECT DISTINCT channel_id, address, account FROM timers t JOIN channels c ON c.id = channel_id
-		WHERE t.workspace_id = ? AND t.name <> '' AND NOT direct`, tx.store.workspace).Scan(&places).Error
+		WHERE t.workspace_id = ? AND t.name <> '' AND NOT t.direct`, tx.store.workspace).Scan(&places).Error
 	return places, err
 }
 

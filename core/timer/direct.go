@@ -3,7 +3,7 @@ package timer
 import (
 	"context"
 	"errors"
-	"time"
+	"log/slog"
 
 	"deputy/core/chat"
 	"deputy/core/host"
@@ -13,12 +13,12 @@ import (
 // Tend finds out, for each config, which of its schedules are in their person's DM, so that no firing has to ask a platform.
 func Tend(ctx context.Context, h *host.Host) {
 	h.WithEachSetup(ctx, func(ctx context.Context) {
-		for markDirect(ctx, h) != nil {
-			select {
-			case <-time.After(host.AskAgain):
-			case <-ctx.Done():
+		for ok := true; ok; ok = storage.Pause(ctx, host.AskAgain) {
+			err := markDirect(ctx, h)
+			if err == nil || ctx.Err() != nil {
 				return
 			}
+			slog.Warn("could not find out which schedules are in a DM", "error", err)
 		}
 	})
 }
