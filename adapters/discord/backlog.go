@@ -45,8 +45,9 @@ func (b *backlog) push(ctx context.Context, arrivals ...arrival) error {
 	return nil
 }
 
-// deliver commits the backlog until it is empty and nothing more will come, or work is abandoned.
-// Gaps take turns with what is new, so that a long catching up holds no other channel back.
+// deliver commits the backlog until its queue is empty and nothing more will come, or work is abandoned.
+// Gaps take turns with what is new, and wait for the next connection once this one is lost,
+// so that a long catching up neither holds another channel back nor keeps the bot offline.
 func (l *listener) deliver(disconnected <-chan struct{}) {
 	for b := &l.backlog; ; b.taken = nil {
 		if len(b.taken)+len(b.gaps) == 0 {
@@ -56,10 +57,17 @@ func (l *listener) deliver(disconnected <-chan struct{}) {
 			case <-disconnected:
 			}
 		}
+		select {
+		case <-disconnected:
+			if len(b.taken)+len(b.queue) == 0 {
+				return
+			}
+		default:
+		}
 		for len(b.queue) > 0 && len(b.taken) < batchSize {
 			b.taken = append(b.taken, <-b.queue)
 		}
-		if len(b.taken)+len(b.gaps) == 0 || l.commit(b.taken) != nil || len(b.gaps) > 0 && l.catchUp(b.gaps[0].channel) != nil {
+		if l.commit(b.taken) != nil || len(b.gaps) > 0 && l.catchUp(b.gaps[0].channel) != nil {
 			return
 		}
 		if len(b.gaps) == 0 && !b.mark.IsZero() && l.cursor != nil {

@@ -138,6 +138,28 @@ func TestANewMessageWaitsForNoOtherChannelsGap(t *testing.T) {
 	t.Error("it came after all that was missed")
 }
 
+func TestALostConnectionDoesNotWaitForTheCatchingUp(t *testing.T) {
+	r := newRig(t)
+	c := remembering{r, time.Now().Add(-time.Minute), nil, make(chan time.Time, 100), make(chan int, 100)}
+	for i := range 500 {
+		user := r.User(fmt.Sprint("user", i))
+		c.places = append(c.places, r.DM(user))
+		r.Say(chattest.Speech{From: user, Place: r.DM(user), Text: "missed"})
+	}
+	var first sync.Once
+	r.commit = func(chat.Message) error {
+		first.Do(r.Disconnect)
+		return nil
+	}
+	if err := r.adapter.Listen(r.ctx, c); len(r.messages) == len(c.places) {
+		t.Fatalf("it stayed offline until all was read: %v", err)
+	}
+	go r.adapter.Listen(r.ctx, c) //nolint:errcheck // It ends with the test.
+	if n := await(r, c.committed); n != len(c.places) {
+		t.Errorf("the cursor moved with %d messages committed", n)
+	}
+}
+
 func TestCatchesUpFromTheCursor(t *testing.T) {
 	r := newRig(t)
 	r.SetHeartbeat(time.Second)
