@@ -35,7 +35,11 @@ func Start(tx *storage.Tx, from *storage.Run, t *storage.Task, request, context 
 }
 
 // Retry makes another attempt at a locked task that has ended, from its first step that is not done.
+// It fails with errand.ErrNotAdmitted if the requester's account has passed to someone else, whose authority it would get.
 func Retry(tx *storage.Tx, t *storage.Task) error {
+	if holder, err := tx.Person(t.Run.Account); err != nil || holder == nil || holder.ID != t.Run.RequesterID {
+		return cmp.Or(err, errand.ErrNotAdmitted)
+	}
 	if err := checkRoom(tx, t.Run); err != nil {
 		return err
 	}
