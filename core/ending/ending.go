@@ -57,7 +57,7 @@ func abandon(tx *storage.Tx, run *storage.Run, by *storage.Person) error {
 }
 
 // abandonDelegate ends a Delegated call, and cancels its delegate with all that is below that.
-// The node at work on it hears of that within a second, and can commit nothing meanwhile.
+// The node at work on it hears of that within two seconds, and can commit nothing meanwhile.
 func abandonDelegate(tx *storage.Tx, run *storage.Run, call *storage.Call, by *storage.Person) error {
 	call.Finish(tool.Failure(tool.Withdrawn, "The request was stopped, and so was the delegate."))
 	tx.SaveCall(call)
