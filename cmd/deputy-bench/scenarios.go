@@ -33,7 +33,7 @@ var fullSize = sizes{
 	chats: 200, messages: 10, crowd: 2000, inFlight: 100,
 	slowModel: time.Second, crashModel: 2 * time.Second,
 	aftermath: 4 * time.Second, settling: 14 * time.Second, idle: 8 * time.Second,
-	stored: 1_000_000, channels: 10_000, cards: 100_000, tries: 3,
+	stored: 1_000_000, channels: 10_000, cards: 100_000, tries: 9,
 	timers: 100_000, timersWatched: 8, timerGap: 24 * time.Hour / 100_000,
 }
 
