@@ -211,7 +211,8 @@ func (t *turn) commitAfter(ctx context.Context, lock func(*storage.Tx, *storage.
 		tx.AddRequests(&t.Run, t.sent)
 		return err
 	})
-	if err == nil {
+	// Calls that run side by side commit with nothing unsaved, and so write nothing here.
+	if err == nil && (t.saved < len(t.Steps) || len(t.sent) > 0) {
 		t.saved, t.sent = max(t.saved, len(t.Steps)), nil
 	}
 	return err
