@@ -73,7 +73,7 @@ func (c *cluster) command(n *node, args ...string) *exec.Cmd {
 	database := c.database()
 	database.Host, database.RawQuery = n.wire.Addr().String(), "sslmode=disable"
 	cmd := harness.Command(c.binary, c.dir, args...)
-	cmd.Env = append(cmd.Env, "DATABASE_URL="+database.String(), "NODE="+n.name, "HOOK_TOKEN="+hookToken)
+	cmd.Env = append(cmd.Env, "DATABASE_URL="+database.String(), "NODE="+n.name, "HOOK_TOKEN="+hookToken, "DEPUTY_METRICS_TOKEN="+metricsToken)
 	return cmd
 }
 

@@ -15,7 +15,10 @@ import (
 	"deputy/storage"
 )
 
-const soakSamples = 120
+const (
+	soakSamples  = 120
+	metricsToken = "a-token-for-the-metrics"
+)
 
 // watch samples the cluster for as long as the soak is to last.
 func (t *trial) watch(ctx context.Context) (samples []sample, err error) {
@@ -58,6 +61,7 @@ func (n *node) goroutines(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
+	request.Header.Set("Authorization", "Bearer "+metricsToken)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, err

@@ -73,6 +73,12 @@ func TestThreeNodes(t *testing.T) {
 	o := short(t)
 	o.binary, o.takeover = build(t), time.Minute // A busy machine proves nothing about ten seconds.
 	t.Run("keep the guarantees through every fault", func(t *testing.T) { everyFault(t, o) })
+	t.Run("give a soak its samples", func(t *testing.T) {
+		t.Parallel()
+		if s, err := begin(t, o).sample(t.Context()); err != nil || min(s.memory, s.postgres, s.goroutines, s.connections) == 0 {
+			t.Errorf("the sample is %+v, %v", s, err)
+		}
+	})
 	t.Run("count a call that began just before Postgres crashed", func(t *testing.T) { crashInACall(t, o) })
 }
 
