@@ -48,6 +48,8 @@ type socket struct {
 	// frames wait to be written. Closing wake ends the writer.
 	frames []any
 	wake   chan struct{}
+	// retiring is set once the bot was asked to replace the socket.
+	retiring bool
 }
 
 // relay is the state of Socket Mode. Events for a bot that is away, or whose socket breaks, are
@@ -99,6 +101,7 @@ func (s *Server) Expire() {
 func (s *Server) Refresh() {
 	defer s.lock()()
 	for _, socket := range s.sockets {
+		socket.retiring = true
 		socket.send(object{"type": "disconnect", "reason": "refresh_requested"})
 	}
 }
@@ -244,6 +247,10 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	conn, err := upgrader.Upgrade(w, r, nil)
 	if err != nil {
 		return
+	}
+	// The bot has closed the socket that this one replaces, though its reader may not have seen that yet.
+	if i := slices.IndexFunc(s.sockets, func(old *socket) bool { return old.retiring }); i >= 0 {
+		s.drop(s.sockets[i])
 	}
 	opened := &socket{conn: conn, wake: make(chan struct{}, 1)}
 	if s.sockets = append(s.sockets, opened); len(s.sockets) == 1 {
