@@ -113,14 +113,20 @@ func (c remembering) Heard(_ context.Context, until time.Time) error {
 	return nil
 }
 
-func TestANewMessageWaitsForNoOtherChannelsGap(t *testing.T) {
-	r := newRig(t)
+// missedInManyDMs has 500 people write while the bot is away.
+func missedInManyDMs(r *rig) remembering {
 	c := remembering{r, time.Now().Add(-time.Minute), nil, make(chan time.Time, 100), make(chan int, 100)}
 	for i := range 500 {
 		user := r.User(fmt.Sprint("user", i))
 		c.places = append(c.places, r.DM(user))
 		r.Say(chattest.Speech{From: user, Place: r.DM(user), Text: "missed"})
 	}
+	return c
+}
+
+func TestANewMessageWaitsForNoOtherChannelsGap(t *testing.T) {
+	r := newRig(t)
+	c := missedInManyDMs(r)
 	var first sync.Once
 	r.commit = func(chat.Message) error {
 		first.Do(func() { r.say(r.group, "new") })
@@ -140,12 +146,7 @@ func TestANewMessageWaitsForNoOtherChannelsGap(t *testing.T) {
 
 func TestALostConnectionDoesNotWaitForTheCatchingUp(t *testing.T) {
 	r := newRig(t)
-	c := remembering{r, time.Now().Add(-time.Minute), nil, make(chan time.Time, 100), make(chan int, 100)}
-	for i := range 500 {
-		user := r.User(fmt.Sprint("user", i))
-		c.places = append(c.places, r.DM(user))
-		r.Say(chattest.Speech{From: user, Place: r.DM(user), Text: "missed"})
-	}
+	c := missedInManyDMs(r)
 	var first sync.Once
 	r.commit = func(chat.Message) error {
 		first.Do(r.Disconnect)
