@@ -120,7 +120,7 @@ func (tx *Tx) RunsAbout(e *Erasee) (runs []Run, err error) {
 		OR (channel_id, thread) IN `+theirCopies+` OR message_id IN (SELECT id FROM messages WHERE workspace_id = @workspace
 			AND ((channel_id, platform_id) IN `+theirCopies+` OR `+quotesTheirCopy+`))
 		OR EXISTS (SELECT FROM messages WHERE id = r.message_id AND `+naming(`concat(text, ' ', extras)`, "r.channel_id")+`)
-		OR EXISTS (SELECT FROM steps WHERE run_id = r.id AND `+naming(`concat(briefing, ' ', message, ' ', outside)`, "r.channel_id")+`)
+		OR EXISTS (SELECT FROM steps WHERE run_id = r.id AND `+naming(`concat(briefing, ' ', message, ' ', outside, ' ', notes, ' ', `+stepNotes+`)`, "r.channel_id")+`)
 		OR EXISTS (SELECT FROM calls WHERE run_id = r.id AND `+naming(`concat(arguments, ' ', result)`, "r.channel_id")+`)
 		OR EXISTS (SELECT FROM tasks WHERE run_id = r.id AND `+naming(`concat(goal, ' ', plan, ' ', notes)`, "r.channel_id")+`)
 		OR EXISTS (SELECT FROM blobs WHERE run_id = r.id AND media_type NOT LIKE 'image/%' AND `+naming(`encode(data, 'escape')`, "r.channel_id")+`)))`,

@@ -170,13 +170,6 @@ func (tx *Tx) SummaryVersion(run *Run, digest []byte) (text string, err error) {
 	return text, err
 }
 
-// KeptMemories returns those of the ids that an entry still has.
-func (tx *Tx) KeptMemories(ids []int64) (kept []int64, err error) {
-	tx.query(`SELECT ARRAY(SELECT id FROM memories WHERE id = ANY ($1) AND workspace_id = $2)`, ids, tx.store.workspace).QueryRow(into(&kept))
-	err = tx.Flush()
-	return kept, err
-}
-
 // PastRun is an earlier run with what is left of its messages.
 type PastRun struct {
 	Run

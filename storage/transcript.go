@@ -11,7 +11,9 @@ import (
 type Step struct {
 	// Briefing is what the gateway told the model with this turn. Other runs do not see it.
 	Briefing string
-	Message  model.Message
+	// Notes follow the briefing.
+	Notes   []StepNote
+	Message model.Message
 	Labels
 }
 
@@ -113,7 +115,7 @@ func (tx *Tx) NextWork(claim *Claim, history int) (*Work, error) {
 }
 
 func (tx *Tx) querySteps(run RunID, steps *[]Step) {
-	tx.query(`SELECT briefing, message, author_id, channel_id, outside, local_only FROM steps WHERE run_id = $1 ORDER BY seq`, run).
+	tx.query(`SELECT briefing, notes, message, author_id, channel_id, outside, local_only FROM steps WHERE run_id = $1 ORDER BY seq`, run).
 		Query(func(rows pgx.Rows) (err error) {
 			*steps, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Step])
 			return err
@@ -129,8 +131,8 @@ func (tx *Tx) NextRun(claim *Claim) (run *Run, err error) {
 // AddSteps appends to a run's transcript, which has from steps so far.
 func (tx *Tx) AddSteps(run RunID, from int, steps []Step) {
 	for i, step := range steps {
-		tx.exec(`INSERT INTO steps (run_id, seq, briefing, message, author_id, channel_id, outside, local_only) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			run, from+i, step.Briefing, step.Message, step.AuthorID, step.ChannelID, step.Outside, step.LocalOnly)
+		tx.exec(`INSERT INTO steps (run_id, seq, briefing, message, author_id, channel_id, outside, local_only, notes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			run, from+i, step.Briefing, step.Message, step.AuthorID, step.ChannelID, step.Outside, step.LocalOnly, step.Notes)
 	}
 }
 

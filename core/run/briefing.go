@@ -14,10 +14,7 @@ const maxWaitingLines = 10
 
 func (t *turn) briefing(tx *storage.Tx) (string, error) {
 	lines := []string{"Now: " + time.Now().In(t.host.Setup().Zone(t.authority.Person)).Format("Monday 2006-01-02 15:04 MST (-07:00)")}
-	notes, err := t.notes(tx)
-	if lines = append(lines, notes...); err != nil {
-		return "", err
-	}
+	lines = append(lines, t.lenderLines()...)
 	tasks, err := t.taskLines(tx)
 	if lines = append(lines, tasks...); err != nil {
 		return "", err
@@ -27,6 +24,36 @@ func (t *turn) briefing(tx *storage.Tx) (string, error) {
 	}
 	waiting, err := t.waitingLines(tx)
 	return strings.Join(append(lines, waiting...), "\n"), err
+}
+
+// contextOf is a step's briefing with its notes, as the model gets it.
+func contextOf(step storage.Step) string {
+	if len(step.Notes) == 0 {
+		return step.Briefing
+	}
+	lines := []string{step.Briefing, "Your notes:"}
+	for _, n := range step.Notes {
+		if n.Text == "" {
+			lines = append(lines, "(A note was sent here that has since been forgotten.)")
+		} else {
+			lines = append(lines, encode(worded(n)))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// StepsToShow returns a run's steps with their notes written into their briefings.
+func StepsToShow(tx *storage.Tx, run storage.RunID) ([]storage.Step, error) {
+	steps, err := tx.Steps(run)
+	if err != nil {
+		return nil, err
+	}
+	tx.QueueNotes(steps)
+	err = tx.Flush()
+	for i, step := range steps {
+		steps[i].Briefing, steps[i].Notes = contextOf(step), nil
+	}
+	return steps, err
 }
 
 // waitingLines gives each open card of the conversation a line.

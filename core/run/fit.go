@@ -151,7 +151,7 @@ func fitted(steps []storage.Step, fit storage.Fit, pictures map[int64][]byte) []
 			messages, fit.Dropped = messages[:len(messages)-1], fit.Dropped-1
 		case step.Briefing != "":
 			message := cut(step.Message, fit.Limit, pictures)
-			message.Parts[0].Text = "<context>\n" + cutText(model.Part{Text: step.Briefing}, fit.Limit) + "\n</context>\n" + message.Parts[0].Text
+			message.Parts[0].Text = "<context>\n" + cutText(model.Part{Text: contextOf(step)}, fit.Limit) + "\n</context>\n" + message.Parts[0].Text
 			messages = append(messages, message)
 		case i < len(steps)-1:
 			messages = append(messages, cut(step.Message, fit.Older, pictures))

@@ -62,6 +62,10 @@ func (t *turn) open(tx *storage.Tx, g gathered) error {
 	if err != nil {
 		return err
 	}
+	notes, err := t.notes(tx)
+	if err != nil {
+		return err
+	}
 	briefing, err := t.briefing(tx)
 	if err != nil {
 		return err
@@ -93,7 +97,7 @@ func (t *turn) open(tx *storage.Tx, g gathered) error {
 	if len(first.Parts) == 0 {
 		add("(an empty message)")
 	}
-	t.Steps = []storage.Step{{Briefing: briefing, Message: first, Labels: t.Labels()}}
+	t.Steps = []storage.Step{{Briefing: briefing, Notes: notes, Message: first, Labels: t.Labels()}}
 	return err
 }
 

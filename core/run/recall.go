@@ -29,10 +29,11 @@ type note struct {
 	Caveat string `json:"caveat,omitempty"`
 }
 
-// noted words an entry, and has the run inherit its origin.
-func (t *turn) noted(m storage.Memory) note {
+// noted refers to an entry, and has the run inherit its origin.
+func (t *turn) noted(m storage.Memory) storage.StepNote {
 	t.Inherit(m.Origin())
-	n := note{ID: m.ID, Text: m.Text, Topic: m.Topic, By: m.AuthorName, On: m.CreatedAt.In(t.host.Setup().Zone(t.authority.Person)).Format(time.DateOnly)}
+	day := m.CreatedAt.In(t.host.Setup().Zone(t.authority.Person)).Format(time.DateOnly)
+	n := storage.StepNote{ID: m.ID, Text: m.Text, Topic: m.Topic, By: m.AuthorName, On: day, Outside: m.Outside != ""}
 	switch kind := m.Partition.Kind; {
 	case m.Source == storage.FromEpisode:
 		n.In = "past conversation"
@@ -43,35 +44,38 @@ func (t *turn) noted(m storage.Memory) note {
 	case kind != storage.ChannelMemory:
 		n.In = string(kind)
 	}
-	if m.Outside != "" {
-		n.Text = quoted("[outside content]", m.Text)
-	}
 	return n
 }
 
-// notes gives the lines on memory that a run starts with.
-func (t *turn) notes(tx *storage.Tx) (lines []string, err error) {
-	if !t.situation().recalls() {
+func worded(n storage.StepNote) note {
+	if n.Outside {
+		n.Text = quoted("[outside content]", n.Text)
+	}
+	return note{ID: n.ID, Text: n.Text, Topic: n.Topic, By: n.By, On: n.On, In: n.In}
+}
+
+// lenderLines tells a run that starts whose notes it may borrow.
+func (t *turn) lenderLines() []string {
+	if t.authority == nil || len(t.authority.Seat.Borrows) == 0 || !t.situation().recalls() {
+		return nil
+	}
+	return []string{"You may recall from these channels too: " + encode(t.authority.Seat.Borrows)}
+}
+
+// notes recalls those that a run starts with.
+func (t *turn) notes(tx *storage.Tx) (notes []storage.StepNote, err error) {
+	if !t.HasMemories || !t.situation().recalls() {
 		return nil, nil
-	}
-	if lenders := t.authority.Seat.Borrows; len(lenders) > 0 {
-		lines = append(lines, "You may recall from these channels too: "+encode(lenders))
-	}
-	if !t.HasMemories {
-		return lines, nil
 	}
 	a, err := t.audience(tx)
 	if err != nil {
 		return nil, err
 	}
 	found, err := memory.Recall(tx, a.Visible, memory.Query{Text: t.subject(), Meaning: t.meaning}, t.Origin, audience.NoteBytes)
-	if len(found) > 0 {
-		lines = append(lines, "Your notes:")
-	}
 	for _, m := range found {
-		lines = append(lines, encode(t.noted(m)))
+		notes = append(notes, t.noted(m))
 	}
-	return lines, err
+	return notes, err
 }
 
 type recallArgs struct {
@@ -96,7 +100,7 @@ var recall = own(recallName, "Search your notes and past conversations. outside:
 			if room -= memory.Size(m); room < 0 && len(notes) > 0 {
 				break
 			}
-			notes = append(notes, t.noted(m))
+			notes = append(notes, worded(t.noted(m)))
 		}
 		if borrows {
 			t.auditLoan(tx, args.From, notes)

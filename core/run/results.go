@@ -16,13 +16,13 @@ import (
 func encode[T any](value T) string { return string(tool.Encode(value)) }
 
 // addResults tells the model how its calls ended.
-func (t *turn) addResults(calls []*storage.Call, notes []string) {
+func (t *turn) addResults(calls []*storage.Call, notes []storage.StepNote) {
 	if calls[0].Step == storage.NoStep {
 		briefing := "The approval for this request had expired and was asked for again."
 		for _, call := range calls {
 			briefing += fmt.Sprintf(" The call %s %s has now ended with: %s\n", wireName(call.Tool), say.Clip(call.Arguments, pastBytes), encode(call.Result))
 		}
-		t.add(model.Text(model.User, t.speaker(t.Message)), strings.Join(append(notes, briefing+"Go on from there."), "\n"))
+		t.add(model.Text(model.User, t.speaker(t.Message)), strings.Join(append(t.lenderLines(), briefing+"Go on from there."), "\n"), notes...)
 		return
 	}
 	message := model.Message{Role: model.Tool}

@@ -124,7 +124,7 @@ func (t *turn) carryOut(ctx context.Context, calls []*storage.Call) error {
 	if t.Trigger == storage.ByCommand {
 		return t.finish(ctx, storage.Done, t.report(calls[0]))
 	}
-	var notes []string
+	var notes []storage.StepNote
 	err := t.host.Store.Do(ctx, func(tx *storage.Tx) (err error) {
 		tx.CheckRun(&t.Run) // It may have been stopped during a call.
 		if err = t.look(tx); err == nil && t.authority != nil && len(t.Steps) == 0 {
@@ -165,11 +165,9 @@ func (t *turn) answer(ctx context.Context, reply model.Response) error {
 	return t.finish(ctx, storage.Done, text)
 }
 
-// look reads the run's task, authority and tools anew, and takes what has been forgotten out of its steps.
+// look reads the run's task, authority and tools anew, and its notes by the end of tx, since some may have been forgotten.
 func (t *turn) look(tx *storage.Tx) (err error) {
-	if err := dropForgotten(tx, t.Steps); err != nil {
-		return err
-	}
+	tx.QueueNotes(t.Steps)
 	if t.task, err = tx.TaskOf(&t.Run); err != nil {
 		return err
 	}
@@ -181,8 +179,8 @@ func (t *turn) look(tx *storage.Tx) (err error) {
 	return err
 }
 
-func (t *turn) add(message model.Message, briefing string) {
-	t.Steps = append(t.Steps, storage.Step{Briefing: briefing, Message: message, Labels: t.Labels()})
+func (t *turn) add(message model.Message, briefing string, notes ...storage.StepNote) {
+	t.Steps = append(t.Steps, storage.Step{Briefing: briefing, Notes: notes, Message: message, Labels: t.Labels()})
 }
 
 func (t *turn) modelSteps() (count int) {
