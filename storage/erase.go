@@ -97,7 +97,7 @@ func (tx *Tx) Erase(e *Erasee, about []Run, blank chat.Card) (*Erased, error) {
 		{nil, eraseNotices()},
 		{nil, eraseRooms()},
 		{nil, `DELETE FROM sources WHERE workspace_id = @workspace AND account = ANY (@accounts)`},
-		{nil, `DELETE FROM timers WHERE workspace_id = @workspace AND name = '' AND (account = ANY (@accounts) OR ` + naming(`text || ' ' || outside`, "channel_id") + `)`},
+		{nil, `DELETE FROM timers WHERE workspace_id = @workspace AND name = '' AND (person_id = ANY (@people) OR account = ANY (@accounts) OR ` + naming(`text || ' ' || outside`, "channel_id") + `)`},
 		{nil, `DELETE FROM console_keys WHERE person_id = ANY (@people)`},
 		// That a channel is a DM must outlast its person, since it keeps admins out.
 		{nil, `WITH gone AS (DELETE FROM speakers WHERE workspace_id = @workspace AND account = ANY (@accounts) RETURNING *)

@@ -17,6 +17,8 @@ type Person struct {
 	Restricted bool   `json:"-"`
 	Timezone   string `json:"-"`
 	Language   string `json:"-"`
+	// Formerly is the guest or paired person that the account was before the config first declared it, if it did so as this person.
+	Formerly PersonID `json:"-"`
 }
 
 // Standing is what commands have made of an account. The config never changes it.
@@ -34,13 +36,23 @@ const (
 func (tx *Tx) Person(account chat.Account) (*Person, error) {
 	return cached(tx, account, func() (*Person, error) {
 		p, found := &Person{Account: account}, false
-		tx.query(`SELECT id, name, known, admin, standing, restricted, timezone, language FROM account_holders WHERE workspace_id = $1 AND account = $2`,
-			tx.store.workspace, account).QueryRow(optional(&found, &p.ID, &p.Name, &p.Known, &p.Admin, &p.Standing, &p.Restricted, &p.Timezone, &p.Language))
+		tx.query(`SELECT id, name, known, admin, standing, restricted, timezone, language, formerly FROM account_holders WHERE workspace_id = $1 AND account = $2`,
+			tx.store.workspace, account).QueryRow(optional(&found, &p.ID, &p.Name, &p.Known, &p.Admin, &p.Standing, &p.Restricted, &p.Timezone, &p.Language, &p.Formerly))
 		if err := tx.Flush(); err != nil || !found {
 			return nil, err
 		}
 		return p, nil
 	})
+}
+
+// Requester returns whose authority applies to work that a person asked for through an account: the account's holder, or
+// nil if that is someone else by now. Zero stands for the config, whose work belongs to whomever it gives the account.
+func (tx *Tx) Requester(account chat.Account, asked PersonID) (*Person, error) {
+	holder, err := tx.Person(account)
+	if holder == nil || asked != 0 && asked != holder.ID && asked != holder.Formerly {
+		return nil, err
+	}
+	return holder, err
 }
 
 // EnsurePerson returns who holds the account, adding them as a guest if nobody does.

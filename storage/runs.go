@@ -69,7 +69,7 @@ type Run struct {
 	Trigger     Trigger
 	MessageID   int64
 	RequesterID PersonID
-	// Account is the requester's, whose current authority applies.
+	// Account is the requester's. Their current authority applies, for as long as they hold it.
 	Account chat.Account
 	// Language is that of the gateway's own sentences in this run.
 	Language string

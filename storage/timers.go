@@ -60,6 +60,8 @@ type Timer struct {
 	Thread, ReplyTo string
 	Account         chat.Account
 	Language        string
+	// PersonID is who set it, and zero if the config did.
+	PersonID PersonID
 	// Origin is that of the run that set it.
 	Origin
 	// NextAt is nil if it never fires again.
@@ -125,8 +127,9 @@ func (tx *Tx) Timers(channel ChannelID) (timers []*Timer, err error) {
 // CountTimersOf counts the timers that a person has set, and makes others who count them wait for this transaction.
 func (tx *Tx) CountTimersOf(person PersonID) (count int, err error) {
 	tx.exec(`SELECT FROM people WHERE id = $1 FOR NO KEY UPDATE`, person)
-	tx.query(`SELECT count(*) FROM timers WHERE workspace_id = $1 AND name = ''
-		AND account = ANY (ARRAY(SELECT account FROM account_holders WHERE workspace_id = $1 AND id = $2))`, tx.store.workspace, person).QueryRow(into(&count))
+	tx.query(`WITH held AS (SELECT account, formerly FROM account_holders WHERE workspace_id = $1 AND id = $2)
+		SELECT count(*) FROM timers WHERE workspace_id = $1 AND name = '' AND account = ANY (ARRAY(SELECT account FROM held))
+			AND person_id = ANY (ARRAY(SELECT formerly FROM held) || $2::bigint)`, tx.store.workspace, person).QueryRow(into(&count))
 	err = tx.Flush()
 	return count, err
 }

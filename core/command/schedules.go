@@ -38,7 +38,7 @@ func listSchedules(c Call, desk schedule.Desk) (string, error) {
 	lines := []string{c.Lang.F("Schedules here: %d. Change one with %s.", len(views), c.typed("schedules pause|resume|delete|try NUMBER")), ""}
 	for _, v := range views[:min(len(views), maxSchedulesListed)] {
 		by := string(v.Account)
-		if person, err := c.Tx.Person(v.Account); err != nil {
+		if person, err := c.Tx.Requester(v.Account, v.Person); err != nil {
 			return "", err
 		} else if person != nil {
 			by = person.Name

@@ -36,7 +36,8 @@ func Start(tx *storage.Tx, setup *host.Setup, run *storage.Run, call *storage.Ca
 	line := fmt.Sprintf("delegation/%d", call.ID)
 	e := errand.Errand{
 		Key: line, Line: line, Brief: storage.Brief{Trigger: storage.ByDelegation, Ref: call.ID}, Apart: true,
-		Channel: run.ChannelID, Account: run.Account, Direct: run.Direct, Thread: run.Thread, ReplyTo: run.ReplyTo, Language: run.Language,
+		Channel: run.ChannelID, Account: run.Account, Requester: run.RequesterID,
+		Direct: run.Direct, Thread: run.Thread, ReplyTo: run.ReplyTo, Language: run.Language,
 		Title: "the bot " + from.Seat.Bot.Name, Prompt: r.prompt(), Origin: run.Origin,
 		Layers: []storage.Narrowing{{Name: Layer, Grants: r.grants}}, Parent: run.ID, Within: run.ID, Delegate: from.Seat.Bot,
 	}

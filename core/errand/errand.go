@@ -21,6 +21,8 @@ type Errand struct {
 
 	Channel storage.ChannelID
 	Account chat.Account
+	// Requester is who asked for it through Account, and zero if the config does.
+	Requester storage.PersonID
 	// Direct, Thread and ReplyTo complete the reply address.
 	Direct          bool
 	Thread, ReplyTo string
@@ -49,7 +51,7 @@ type Errand struct {
 	Child    string
 }
 
-// ErrNotAdmitted means that the channel is not served, or that the person may not use its bot.
+// ErrNotAdmitted means that the channel is not served, or that the person may not use its bot or no longer holds the account.
 var ErrNotAdmitted = errors.New("the person is not admitted in that channel, or the channel is not served")
 
 // Start stores the errand's run, which begins when tx commits. It returns nil if the key has been used.
@@ -58,7 +60,7 @@ func Start(tx *storage.Tx, e Errand) (*storage.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	person, err := tx.Person(e.Account)
+	person, err := tx.Requester(e.Account, e.Requester)
 	if err != nil {
 		return nil, err
 	}

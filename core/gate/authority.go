@@ -48,7 +48,8 @@ type Halted struct {
 
 func (h *Halted) Unwrap() error { return h.State }
 
-// AuthorityOf returns a run's authority, or nil if its channel, bot or requester is no longer admitted.
+// AuthorityOf returns a run's authority, or nil if its channel, bot or requester is no longer admitted,
+// or the requester's account has passed to someone else.
 // While the bot is paused or revoked, or has no valid identity card, the error is a *Halted.
 // All of that holds for the runs above it too, whose chains are read anew each time.
 func AuthorityOf(tx *storage.Tx, setup *host.Setup, run *storage.Run) (*Authority, error) {
@@ -86,7 +87,7 @@ func ownAuthority(tx *storage.Tx, setup *host.Setup, run *storage.Run, delegator
 	if err != nil || seat == nil {
 		return nil, err
 	}
-	person, err := tx.Person(run.Account)
+	person, err := tx.Requester(run.Account, run.RequesterID)
 	if err != nil || person == nil || !seat.Admits(person) {
 		return nil, err
 	}

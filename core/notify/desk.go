@@ -89,7 +89,7 @@ func (d *desk) address(n *storage.Notice) (admitted bool, err error) {
 	if d.seat, err = d.tx.SeatIn(n.ChannelID); d.seat == nil {
 		return false, err
 	}
-	if d.person, err = d.tx.Person(n.Account); d.person == nil {
+	if d.person, err = d.tx.Requester(n.Account, n.PersonID); d.person == nil {
 		return false, err
 	}
 	if d.lang = say.Lang(d.person.Language); d.lang == "" {

@@ -49,7 +49,7 @@ func (d *desk) plan(n *storage.Notice, to storage.Target) (started bool, err err
 	}
 	run, err := errand.Start(d.tx, errand.Errand{
 		Key: line, Line: line, Brief: storage.Brief{Trigger: storage.BySource, Ref: n.ID, Data: strings.Join(data, "\n"), Urgent: n.Passes, InvitedAt: n.InvitedAt},
-		Channel: n.ChannelID, Account: n.Account, Direct: to.Direct, Thread: to.Thread, ReplyTo: to.ReplyTo, Apart: true,
+		Channel: n.ChannelID, Account: n.Account, Requester: n.PersonID, Direct: to.Direct, Thread: to.Thread, ReplyTo: to.ReplyTo, Apart: true,
 		Title: "the source " + n.Source, Prompt: prompt, Origin: n.Origin,
 	})
 	if errors.Is(err, errand.ErrNotAdmitted) {

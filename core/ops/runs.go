@@ -77,8 +77,8 @@ func (s Sight) RetryRun(id storage.RunID) error {
 	if err != nil {
 		return err
 	}
-	requester, err := s.Tx.Person(run.Account)
-	if err != nil || seat == nil || requester == nil || requester.ID != run.RequesterID || seat.Bot.ID != run.BotID || !seat.Admits(requester) {
+	requester, err := s.Tx.Requester(run.Account, run.RequesterID)
+	if err != nil || seat == nil || requester == nil || seat.Bot.ID != run.BotID || !seat.Admits(requester) {
 		return cmp.Or(err, say.Errorf("The person who asked, or the channel, is no longer admitted."))
 	}
 	again := storage.NewRun(seat, requester, storage.Target{Direct: run.Direct, Thread: run.Thread, ReplyTo: run.ReplyTo}, storage.ByMessage)

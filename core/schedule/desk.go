@@ -35,7 +35,8 @@ type Desk struct {
 
 // Check completes a timer that the actor wants to set, or refuses it with a *say.Error.
 func (d Desk) Check(t *storage.Timer, now time.Time) error {
-	t.ChannelID, t.Account, t.Language, t.NextAt = d.Channel, d.Actor.Account, string(d.Lang), timer.Next(t.When, now)
+	t.ChannelID, t.Account, t.PersonID = d.Channel, d.Actor.Account, d.Actor.ID
+	t.Language, t.NextAt = string(d.Lang), timer.Next(t.When, now)
 	switch pace := timer.CheckPace(t.Kind, t.When); {
 	case t.Text == "" || utf8.RuneCountInString(t.Text) > MaxText:
 		return say.Errorf("A schedule's text has 1 to %d characters.", MaxText)
@@ -84,6 +85,8 @@ type View struct {
 	Failures int                `json:"failures,omitempty"`
 	Channel  chat.Address       `json:"channel"`
 	Account  chat.Account       `json:"account"`
+	// Person set it, unless the config did.
+	Person storage.PersonID `json:"-"`
 	// State words Next or Paused for people.
 	State string `json:"-"`
 	// Origin is that of Text.
@@ -108,7 +111,7 @@ func (d Desk) Views(timers []*storage.Timer) ([]View, error) {
 			return nil, err
 		}
 		views[i] = View{ID: t.ID, Name: t.Name, Kind: t.Kind, Text: t.Text, Repeats: timer.Repetition(d.Lang, t.When), Zone: t.Zone,
-			Paused: t.Paused, Failures: t.Failures, Channel: channel.Address, Account: t.Account, State: d.state(t), Origin: t.Origin}
+			Paused: t.Paused, Failures: t.Failures, Channel: channel.Address, Account: t.Account, Person: t.PersonID, State: d.state(t), Origin: t.Origin}
 		if t.NextAt != nil && t.Paused == "" {
 			views[i].Next = t.NextAt.In(timer.ZoneOf(t.When))
 		}
@@ -137,7 +140,7 @@ func (d Desk) Find(typed string) (*storage.Timer, error) {
 	if err != nil || t == nil || d.Channel != 0 && t.ChannelID != d.Channel {
 		return nil, cmp.Or(err, say.Errorf("There is no schedule %s here.", say.Literal(say.Clip(typed, 40))))
 	}
-	owner, err := d.Tx.Person(t.Account)
+	owner, err := d.Tx.Requester(t.Account, t.PersonID)
 	if err == nil && !d.Actor.Admin && (owner == nil || owner.ID != d.Actor.ID) {
 		return nil, say.Errorf("Only the person whose schedule that is, or an admin, can do that.")
 	}

@@ -35,11 +35,7 @@ func Start(tx *storage.Tx, from *storage.Run, t *storage.Task, request, context 
 }
 
 // Retry makes another attempt at a locked task that has ended, from its first step that is not done.
-// It fails with errand.ErrNotAdmitted if the requester's account has passed to someone else, whose authority it would get.
 func Retry(tx *storage.Tx, t *storage.Task) error {
-	if holder, err := tx.Person(t.Run.Account); err != nil || holder == nil || holder.ID != t.Run.RequesterID {
-		return cmp.Or(err, errand.ErrNotAdmitted)
-	}
 	if err := checkRoom(tx, t.Run); err != nil {
 		return err
 	}
@@ -69,7 +65,8 @@ func attempt(tx *storage.Tx, t *storage.Task, from *storage.Run, request, contex
 	line := fmt.Sprintf("task/%d", t.ID)
 	run, err := errand.Start(tx, errand.Errand{
 		Key: fmt.Sprintf("%s/after/%d", line, from.ID), Line: line, Brief: storage.Brief{Trigger: storage.ByTask, Ref: int64(t.ID), Data: context},
-		Channel: from.ChannelID, Account: from.Account, Direct: from.Direct, Thread: from.Thread, ReplyTo: from.ReplyTo, Language: from.Language,
+		Channel: from.ChannelID, Account: from.Account, Requester: from.RequesterID,
+		Direct: from.Direct, Thread: from.Thread, ReplyTo: from.ReplyTo, Language: from.Language,
 		Title: fmt.Sprintf("your plan for task %d", t.ID), Prompt: request, Origin: from.Origin, Parent: from.ID,
 	})
 	if run == nil || err != nil {

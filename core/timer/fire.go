@@ -99,7 +99,7 @@ func Fire(tx *storage.Tx, t *storage.Timer, due, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	person, err := tx.Person(t.Account)
+	person, err := tx.Requester(t.Account, t.PersonID)
 	if err != nil || seat == nil || person == nil || !seat.Admits(person) {
 		return cmp.Or(err, ErrBarred)
 	}
@@ -140,7 +140,7 @@ func start(tx *storage.Tx, t *storage.Timer, now time.Time) error {
 	}
 	e := errand.Errand{
 		Key: fmt.Sprint(t.Line(), "/", now.UnixNano()), Line: t.Line(), Brief: storage.Brief{Trigger: storage.ByTimer, Ref: t.ID},
-		Channel: t.ChannelID, Account: t.Account, Direct: t.Direct, Thread: t.Thread, ReplyTo: t.ReplyTo, Language: t.Language,
+		Channel: t.ChannelID, Account: t.Account, Requester: t.PersonID, Direct: t.Direct, Thread: t.Thread, ReplyTo: t.ReplyTo, Language: t.Language,
 		Title: "the schedule " + cmp.Or(t.Name, fmt.Sprint(t.ID)), Prompt: t.Text, Origin: t.Origin,
 	}
 	if t.Kind == storage.Heartbeat {
@@ -177,7 +177,7 @@ func announce(tx *storage.Tx, t *storage.Timer, word func(lang say.Lang, resume 
 	if seat == nil {
 		return err
 	}
-	person, err := tx.Person(t.Account)
+	person, err := tx.Requester(t.Account, t.PersonID)
 	platform, _ := t.Account.Split()
 	tx.Send(target(t, seat), word(languageOf(t, person, seat), say.Code(platform.Command(fmt.Sprint("schedules resume ", t.ID)))))
 	return err

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -26,14 +27,16 @@ type schedule struct {
 	CreatedAt time.Time          `json:"created_at"`
 }
 
+// schedulesOf leaves out those whose person no longer holds their account, since an import goes by the account.
 func schedulesOf(tx *storage.Tx, bot *storage.Bot) (all []schedule, err error) {
 	timers, err := tx.Timers(0)
 	for _, t := range timers {
-		seat, err := tx.SeatIn(t.ChannelID)
-		if err != nil {
+		seat, err1 := tx.SeatIn(t.ChannelID)
+		person, err2 := tx.Requester(t.Account, t.PersonID)
+		if err := cmp.Or(err1, err2); err != nil {
 			return nil, err
 		}
-		if seat != nil && seat.Bot.ID == bot.ID {
+		if person != nil && seat != nil && seat.Bot.ID == bot.ID {
 			all = append(all, schedule{t.Name, t.Kind, t.Text, t.When, seat.Channel.Address, t.Direct, t.Thread, t.Account, t.Language, t.Outside, t.LocalOnly, t.Paused, t.CreatedAt})
 		}
 	}
@@ -67,14 +70,18 @@ func (m *importer) schedule(s schedule, channel storage.ChannelID) error {
 		}
 		return err
 	}
-	if s.Kind != storage.Reminder && s.Kind != storage.Routine || timer.CheckPace(s.Kind, s.When) != nil {
+	if s.Account == "" || s.Kind != storage.Reminder && s.Kind != storage.Routine || timer.CheckPace(s.Kind, s.When) != nil {
 		return errDamaged
 	}
 	here, err := m.Tx.Timers(channel)
 	if err != nil || slices.ContainsFunc(here, func(t *storage.Timer) bool { return t.Account == s.Account && t.CreatedAt.Equal(s.CreatedAt) }) {
 		return err
 	}
-	t := &storage.Timer{Kind: s.Kind, Text: s.Text, When: s.When, ChannelID: channel, Direct: s.Direct, Thread: s.Thread, Account: s.Account, Language: s.Language,
+	holder, err := m.Tx.EnsurePerson(s.Account, string(s.Account))
+	if err != nil {
+		return err
+	}
+	t := &storage.Timer{Kind: s.Kind, Text: s.Text, When: s.When, ChannelID: channel, Direct: s.Direct, Thread: s.Thread, Account: s.Account, PersonID: holder.ID, Language: s.Language,
 		Origin: storage.Origin{Outside: s.Outside, LocalOnly: s.LocalOnly}, NextAt: timer.Next(s.When, time.Now()), Paused: s.Paused, CreatedAt: s.CreatedAt}
 	if t.NextAt == nil { // It may have fired since the export.
 		t.NextAt, t.Paused = &t.Start, storage.PausedByHand

@@ -95,7 +95,7 @@ func (v View) timers() (timers []Timer, unlisted int, err error) {
 	views, err := schedule.Desk{Ops: v.Ops}.Views(first)
 	for i, t := range views {
 		place, err1 := v.place(first[i].ChannelID)
-		owner, err2 := v.Tx.Person(t.Account)
+		owner, err2 := v.Tx.Requester(t.Account, t.Person)
 		if err := cmp.Or(err1, err2); err != nil {
 			return nil, 0, err
 		}
