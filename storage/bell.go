@@ -37,8 +37,26 @@ func (r Room) chime() string {
 	return strconv.FormatInt(int64(r.Person), 10)
 }
 
-// Next returns a channel that is closed at the next change, or as soon as the bell could miss one.
+// Next returns a channel that is closed once the room has changed since it was read, or as soon as the bell could miss that.
 func (b *Bell) Next(ctx context.Context, room Room) (<-chan struct{}, error) {
+	next, err := b.subscribe(ctx, room)
+	if err != nil {
+		return nil, err
+	}
+	var missed bool
+	err = b.store.Do(ctx, func(tx *Tx) error {
+		tx.query(`SELECT EXISTS (SELECT FROM rooms WHERE workspace_id = $1 AND person_id = $2 AND (channel_id = $3 OR bot_id = $4) AND revision <> $5)`,
+			tx.store.workspace, room.Person, room.Channel, room.Bot, room.Revision).QueryRow(into(&missed))
+		return nil
+	})
+	if missed {
+		next = make(chan struct{})
+		close(next)
+	}
+	return next, err
+}
+
+func (b *Bell) subscribe(ctx context.Context, room Room) (chan struct{}, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.waiting == nil {

@@ -126,7 +126,7 @@ func TestDeclareRemovesItsOwnRowsAndKeepsWhatCommandsDid(t *testing.T) {
 	check(t, errors.Join(<-errs, <-errs, <-errs, <-errs))
 	await(t, a, 1, "audit WHERE kind = 'config'")
 	check(t, b.Do(t.Context(), func(tx *Tx) error {
-		return errors.Join(revokeInChannels(tx), tx.AddGrant(Subject{BotID: 1, ChannelID: 1}, policy.Grant{Tool: "added.get"}), tx.SetStanding("slack:U1", "ana", Blocked))
+		return errors.Join(revokeInChannels(tx), tx.AddGrant(Subject{BotID: 1, ChannelID: 1}, policy.Grant{Tool: "added.get"}, ""), tx.SetStanding("slack:U1", "ana", Blocked))
 	}))
 	check(t, declare(t, a, config("b.get"), time.Now()))
 	expect(t, b, "slack:C1", "b.get", true)

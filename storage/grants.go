@@ -25,7 +25,7 @@ type Grant struct {
 	Revoked  bool
 	Digest   string
 	Spec     policy.Grant `gorm:"serializer:json"`
-	// Owner is set for a grant that Equip made.
+	// Owner is set for a grant that lasts only while they own the bot.
 	Owner chat.Account
 }
 
@@ -55,12 +55,8 @@ func (tx *Tx) AllGrants() (grants []Grant, err error) {
 	return grants, err
 }
 
-// AddGrant puts a grant in force. Adding it twice is the same as once.
-func (tx *Tx) AddGrant(subject Subject, spec policy.Grant) error {
-	return tx.addGrant(subject, spec, "")
-}
-
-func (tx *Tx) addGrant(subject Subject, spec policy.Grant, owner chat.Account) error {
+// AddGrant puts a grant in force. Adding it twice is the same as once. One that has an owner lasts for as long as they own the bot.
+func (tx *Tx) AddGrant(subject Subject, spec policy.Grant, owner chat.Account) error {
 	grant, err := tx.newGrant(subject, spec, false)
 	if grant.Owner = owner; err != nil {
 		return err

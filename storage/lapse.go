@@ -12,16 +12,8 @@ func (p *Person) Owns(bot *Bot) bool {
 	return p.Standing == Owner || p.ID == bot.HolderID || p.Admin && bot.HolderID == 0
 }
 
-// Equip gives a person's DM or room all its bot's tools, for as long as they own the bot.
-func (tx *Tx) Equip(subject Subject, owner *Person) error {
-	all := policy.Grant{Tool: "*"}
-	tx.Audit(Audit{Kind: AuditGrant, BotID: subject.BotID, ChannelID: subject.ChannelID, PersonID: owner.ID,
-		Detail: Detail{Account: owner.Account, Tool: all.Tool, Note: all.String()}})
-	return tx.addGrant(subject, all, owner.Account)
-}
-
 // Lapse follows a change in who is admitted, or an import of grants. It ends the sessions of those who no longer are admitted, so that
-// admitting them again revives none, and takes back what Equip gave for a reason that has ended.
+// admitting them again revives none, and takes back the grants whose owner no longer owns the bot.
 func (tx *Tx) Lapse() error {
 	tx.exec(`DELETE FROM console_keys k WHERE workspace_id = $1 AND person_id <> 0
 		AND NOT EXISTS (SELECT FROM account_holders WHERE workspace_id = $1 AND account = k.account AND id = k.person_id AND known)`, tx.store.workspace)

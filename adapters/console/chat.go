@@ -98,7 +98,9 @@ func chatNews(r *Request) error {
 	}
 	t, err := read()
 	if err == nil && r.Form.Has("wait") && t.Room.Revision == since {
-		t, err = r.awaitTalk(t.Room, read)
+		if err = r.awaitChange(t.Room); err == nil {
+			t, err = read()
+		}
 	}
 	if err != nil {
 		return err
@@ -111,18 +113,15 @@ func chatNews(r *Request) error {
 	return page.ExecuteTemplate(r.Writer, "lines", screen{Data: t, CSRF: r.token, zone: r.Visit.Host.Setup().Zone(r.Visit.Person)})
 }
 
-// awaitTalk reads a room's talk once the room has changed, or the wait is over.
-func (r *Request) awaitTalk(room storage.Room, read func() (talk, error)) (talk, error) {
+// awaitChange returns once a room has changed since it was read, or the wait is over.
+func (r *Request) awaitChange(room storage.Room) error {
 	web, err := r.web()
 	if err != nil {
-		return talk{}, err
+		return err
 	}
 	changed, err := web.Next(r.Context(), room)
 	if err != nil {
-		return talk{}, err
-	}
-	if t, err := read(); err != nil || t.Room.Revision != room.Revision { // It changed before the bell was listening.
-		return t, err
+		return err
 	}
 	select {
 	case <-changed:
@@ -130,7 +129,7 @@ func (r *Request) awaitTalk(room storage.Room, read func() (talk, error)) (talk,
 	case <-r.console.leaving:
 	case <-r.Context().Done():
 	}
-	return read()
+	return nil
 }
 
 // chatFile serves a file as a download, under a type that no browser runs.

@@ -24,13 +24,6 @@ func (h *Host) Replace(setup *Setup) {
 	h.replaced = make(chan struct{})
 }
 
-// Replaced returns a channel that the next Replace closes.
-func (h *Host) Replaced() <-chan struct{} {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.replaced
-}
-
 // Adopt puts in force the accepted tools of the remote resources, by the resource's name.
 func (h *Host) Adopt(accepted map[string][]tool.Declaration) {
 	h.mu.Lock()
@@ -60,7 +53,9 @@ func (h *Host) publish() {
 // ends. The calls never overlap, and the last has returned when this does, once ctx has ended.
 func (h *Host) WithEachSetup(ctx context.Context, work func(context.Context)) {
 	for ctx.Err() == nil {
-		replaced := h.Replaced()
+		h.mu.Lock()
+		replaced := h.replaced
+		h.mu.Unlock()
 		current, stop := context.WithCancel(ctx)
 		var working sync.WaitGroup
 		working.Go(func() { work(current) })

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"deputy/core/chat"
 	"deputy/core/gate"
 	"deputy/core/say"
 	"deputy/policy"
@@ -72,7 +73,7 @@ func (o Ops) Grant(layer Layer, words []string) (policy.Grant, error) {
 			return grant, say.Errorf("Not granted: %s", say.Literal(fault.Message))
 		}
 	}
-	return grant, o.addGrant(layer.Subject, grant)
+	return grant, o.addGrant(layer.Subject, grant, "")
 }
 
 // Revoke takes the tools that match a pattern away from a layer, and returns their names. Where a wider
@@ -107,7 +108,7 @@ func (o Ops) Revoke(layer Layer, typed string) (revoked []string, err error) {
 	left, err := o.permitted(layer, typed)
 	for _, name := range left {
 		if revoked = append(revoked, name); err == nil {
-			err = o.addGrant(layer.Subject, policy.Grant{Tool: name, Mode: policy.Deny})
+			err = o.addGrant(layer.Subject, policy.Grant{Tool: name, Mode: policy.Deny}, "")
 		}
 	}
 	if err != nil || len(revoked) > 0 {
@@ -142,9 +143,14 @@ func (o Ops) revokeAdded(subject storage.Subject) error {
 	return err
 }
 
-func (o Ops) addGrant(subject storage.Subject, grant policy.Grant) error {
+// equip gives the actor's DM or room all its bot's tools, for as long as they own the bot.
+func (o Ops) equip(subject storage.Subject) error {
+	return o.addGrant(subject, policy.Grant{Tool: "*"}, o.Actor.Account)
+}
+
+func (o Ops) addGrant(subject storage.Subject, grant policy.Grant, owner chat.Account) error {
 	o.audit(storage.AuditGrant, subject, storage.Detail{Tool: grant.Tool, Note: grant.String()})
-	return o.Tx.AddGrant(subject, grant)
+	return o.Tx.AddGrant(subject, grant, owner)
 }
 
 func (o Ops) revokeGrant(row storage.Grant) error {

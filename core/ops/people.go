@@ -76,7 +76,7 @@ func (o Ops) OpenDM(person *storage.Person, dm *storage.Channel) (*storage.Seat,
 	}
 	o.audit(storage.AuditAdmission, subject, storage.Detail{Outcome: "enabled"})
 	if o.Tx.DropKnock(person.Account, dm.Address); owner && channel.Declared == nil {
-		err = o.Tx.Equip(subject, person)
+		err = o.equip(subject)
 	}
 	if err != nil {
 		return nil, err
@@ -103,7 +103,7 @@ func (o Ops) equipOwner(seat *storage.Seat) (err error) {
 	if ever, err := o.Tx.EverGranted(LayerOf(seat).Subject); ever || err != nil {
 		return err
 	}
-	return o.Tx.Equip(LayerOf(seat).Subject, o.Actor)
+	return o.equip(LayerOf(seat).Subject)
 }
 
 // Knocks lists who has asked to be let in, and the unknown channels where the bot was called.

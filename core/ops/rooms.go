@@ -55,7 +55,7 @@ func (o Ops) Partners() (partners []Partner, err error) {
 		return nil, err
 	}
 	for _, bot := range bots {
-		p := Partner{Name: bot.Name, Bot: bot, Room: storage.Room{Person: o.Actor.ID}, terms: terms[bot.ID]}
+		p := Partner{Name: bot.Name, Bot: bot, Room: storage.Room{Person: o.Actor.ID, Bot: bot.ID}, terms: terms[bot.ID]}
 		if p.terms == nil {
 			continue
 		}
@@ -139,5 +139,5 @@ func (o Ops) EnterRoom(p Partner) (storage.Room, error) {
 	if o.Tx.AddRoom(room); !equipped {
 		return room, err
 	}
-	return room, o.Tx.Equip(subject, o.Actor)
+	return room, o.equip(subject)
 }

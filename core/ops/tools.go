@@ -27,7 +27,7 @@ func (o Ops) GiveTools(seat *storage.Seat, choice storage.Choice) error {
 		return err
 	}
 	if choice == AllTools {
-		return o.addGrant(LayerOf(seat).Subject, policy.Grant{Tool: "*"})
+		return o.addGrant(LayerOf(seat).Subject, policy.Grant{Tool: "*"}, "")
 	}
 	if err := o.revokeAdded(LayerOf(seat).Subject); err != nil || choice != ReadTools {
 		return err
@@ -38,7 +38,7 @@ func (o Ops) GiveTools(seat *storage.Seat, choice storage.Choice) error {
 	}
 	for _, t := range gate.Visible(o.Host.Setup().Tools, chain[:1]) {
 		if err == nil && t.Effect == policy.Read {
-			err = o.addGrant(LayerOf(seat).Subject, policy.Grant{Tool: t.Name})
+			err = o.addGrant(LayerOf(seat).Subject, policy.Grant{Tool: t.Name}, "")
 		}
 	}
 	return err
