@@ -1,13 +1,14 @@
 -- +goose Up
 
 -- A person's chat with a bot in the console. No platform keeps it, so the gateway does.
+-- A shared room has the person 0 and no bot: its channel's settings name the bot and the members.
 CREATE TABLE rooms (
     channel_id   bigint PRIMARY KEY,
     workspace_id bigint NOT NULL,
     person_id    bigint NOT NULL,
-    bot_id       bigint NOT NULL,
+    bot_id       bigint,
     revision     bigint NOT NULL DEFAULT 0, -- every change raises it, so its lock orders them
-    working      text,                      -- the line that the bot is busy with
+    working      jsonb  NOT NULL DEFAULT '{}', -- for each thread, the line that the bot is busy with
     UNIQUE (person_id, bot_id)
 );
 
@@ -17,7 +18,6 @@ CREATE TABLE room_lines (
     channel_id   bigint  NOT NULL REFERENCES rooms ON DELETE CASCADE,
     key          text    NOT NULL,
     revision     bigint  NOT NULL,
-    own          boolean NOT NULL,
     state        text    NOT NULL,
     text         text    NOT NULL,
     html         text    NOT NULL,
@@ -26,7 +26,6 @@ CREATE TABLE room_lines (
     created_at   timestamptz NOT NULL DEFAULT now(),
     UNIQUE (channel_id, key)
 );
-CREATE INDEX room_lines_order ON room_lines (channel_id, id);
 CREATE INDEX room_lines_news ON room_lines (channel_id, revision);
 
 CREATE TABLE room_files (

@@ -1,10 +1,6 @@
 -- +goose Up
 
--- A shared room has the person 0 and no bot: its channel's settings name the bot and the members.
-ALTER TABLE rooms ALTER bot_id DROP NOT NULL, DROP working;
-ALTER TABLE rooms ADD working jsonb NOT NULL DEFAULT '{}'; -- for each thread, the line that the bot is busy with
-
-ALTER TABLE room_lines DROP own,
+ALTER TABLE room_lines
     ADD person_id bigint  NOT NULL DEFAULT 0,  -- 0 for the bot's
     ADD account   text    NOT NULL DEFAULT '',
     ADD thread    text    NOT NULL DEFAULT '', -- the key of the thread's first line
@@ -12,6 +8,5 @@ ALTER TABLE room_lines DROP own,
     ADD edited    boolean NOT NULL DEFAULT false,
     ADD forwarded boolean NOT NULL DEFAULT false,
     ADD writer_id bigint  NOT NULL DEFAULT 0;  -- whose words they are, however often they were forwarded
-DROP INDEX room_lines_order;
 CREATE INDEX room_lines_order ON room_lines (thread, channel_id, id);
 CREATE INDEX room_lines_replies ON room_lines (reply_to, channel_id);
