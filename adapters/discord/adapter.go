@@ -89,7 +89,7 @@ func New(options Options) (*Adapter, error) {
 		dialer:       websocket.Dialer{Proxy: proxy, HandshakeTimeout: patience},
 		unregistered: command,
 		session:      session{token: token, intents: allIntents, shortestGap: 5 * time.Second},
-		backlog:      backlog{queue: make(chan arrival, backlogSize)},
+		backlog:      backlog{queue: make(chan arrival, backlogSize), gaps: gaps{open: map[string]*hole{}}},
 		outage:       outage{owed: map[string]uint64{}},
 	}, nil
 }

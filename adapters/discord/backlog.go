@@ -1,11 +1,11 @@
 package discord
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"deputy/core/chat"
@@ -30,7 +30,7 @@ type backlog struct {
 	queue chan arrival
 	// Only deliver touches these: the batch being committed, the gaps yet to be filled, and the mark that waits for them.
 	taken []arrival
-	gaps  []gap
+	gaps  gaps
 	mark  time.Time
 }
 
@@ -46,55 +46,66 @@ func (b *backlog) push(ctx context.Context, arrivals ...arrival) error {
 }
 
 // deliver commits the backlog until its queue is empty and nothing more will come, or work is abandoned.
-// Gaps take turns with what is new, and wait for the next connection once this one is lost,
+// Gaps are read beside it, and wait for the next connection once this one is lost,
 // so that a long catching up neither holds another channel back nor keeps the bot offline.
 func (l *listener) deliver(disconnected <-chan struct{}) {
-	for b := &l.backlog; ; b.taken = nil {
-		if len(b.taken)+len(b.gaps) == 0 {
-			select {
-			case a := <-b.queue:
-				b.taken = append(b.taken, a)
-			case <-disconnected:
-			}
-		}
-		select {
-		case <-disconnected:
-			if len(b.taken)+len(b.queue) == 0 {
-				return
-			}
-		default:
-		}
-		for len(b.queue) > 0 && len(b.taken) < batchSize {
-			b.taken = append(b.taken, <-b.queue)
-		}
-		if l.commit(b.taken) != nil || len(b.gaps) > 0 && l.catchUp(b.gaps[0].channel) != nil {
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	reading, stop := context.WithCancel(l.work)
+	defer stop()
+	b, busy, finds := &l.backlog, map[*hole]bool{}, make(chan find, maxReaders)
+	for connected := true; l.commit(b.taken) == nil; {
+		b.taken = nil
+		if l.recordMark(); !connected && len(b.queue) == 0 {
 			return
 		}
-		if len(b.gaps) == 0 && !b.mark.IsZero() && l.cursor != nil {
-			if err := l.cursor.Heard(l.work, b.mark); err != nil {
-				slog.Warn("Could not record how far Discord has been heard", "error", err) // The next mark will.
+		for connected && len(busy) < maxReaders {
+			h := b.gaps.next(busy)
+			if h == nil {
+				break
 			}
-			b.mark = time.Time{}
+			busy[h] = true
+			readers.Go(func() { finds <- l.read(reading, h) })
+		}
+		queue := b.queue
+		if connected && b.gaps.waiting >= backlogSize {
+			queue = nil
+		}
+		select {
+		case a := <-queue:
+			for b.taken = append(b.taken, a); len(queue) > 0 && len(b.taken) < batchSize; {
+				b.taken = append(b.taken, <-queue)
+			}
+		case f := <-finds:
+			if delete(busy, f.hole); l.fill(f) != nil {
+				return
+			}
+		case <-disconnected:
+			connected = false
 		}
 	}
 }
 
-// commit fails only when work is abandoned.
+// recordMark moves the cursor, once nothing before the mark is missing.
+func (l *listener) recordMark() {
+	if b := &l.backlog; len(b.gaps.open) == 0 && !b.mark.IsZero() && l.cursor != nil {
+		if err := l.cursor.Heard(l.work, b.mark); err != nil {
+			slog.Warn("Could not record how far Discord has been heard", "error", err) // The next mark will.
+		}
+		b.mark = time.Time{}
+	}
+}
+
+// commit sets aside what must follow a gap. It fails only when work is abandoned.
 func (l *listener) commit(arrivals []arrival) error {
 	var batch []chat.Message
 	for _, a := range arrivals {
 		switch {
 		case a.gap != nil:
-			l.backlog.gaps = append(l.backlog.gaps, *a.gap)
+			l.backlog.gaps.add(*a.gap)
 		case a.message == nil:
 			l.backlog.mark = a.mark
-		default:
-			if slices.ContainsFunc(l.backlog.gaps, func(g gap) bool { return g.channel == a.message.ChannelID }) {
-				if err := cmp.Or(l.receive(batch), l.catchUp(a.message.ChannelID)); err != nil {
-					return err
-				}
-				batch = nil
-			}
+		case !l.backlog.gaps.hold(a):
 			if in, ok := l.locate(a.message); ok {
 				batch = l.translate(batch, a.message, a.change, in)
 			}
@@ -103,63 +114,41 @@ func (l *listener) commit(arrivals []arrival) error {
 	return l.receive(batch)
 }
 
-// catchUp fills a channel's gaps. It fails, and keeps them, only when work is abandoned.
-func (l *listener) catchUp(channel string) error {
-	l.backlog.gaps = slices.DeleteFunc(l.backlog.gaps, func(g gap) bool {
-		if g.channel == channel {
-			l.fill(g)
+func (l *listener) receive(messages []chat.Message) error {
+	for batch := range slices.Chunk(messages, batchSize) {
+		if l.work.Err() != nil || persist(l.work, "commit messages", func() error { return l.inbox.Receive(l.work, batch...) }) != nil {
+			break
 		}
-		return g.channel == channel && l.work.Err() == nil
-	})
+	}
 	return l.work.Err()
 }
 
-func (l *listener) receive(batch []chat.Message) error {
-	if len(batch) == 0 || l.work.Err() != nil {
-		return l.work.Err()
-	}
-	return l.persist("commit messages", func() error { return l.inbox.Receive(l.work, batch...) })
-}
-
-// fill commits as much of a gap as Discord will show, oldest first, unless work is abandoned.
-func (l *listener) fill(g gap) {
-	in, more := fetch(l, func() (channel, error) { return l.channel(l.work, g.channel) })
-	for more {
-		page, _ := fetch(l, func() ([]message, error) { return l.page(l.work, g.channel, "after", g.after) })
-		var batch []chat.Message
-		for _, m := range page {
-			batch, g.after = l.translate(batch, &m, "", in), snowflake(m.ID)
-		}
-		more = l.receive(batch) == nil && len(page) == historyPage
-	}
-}
-
-// fetch reads from the API through outages, and reports whether it got an answer.
-func fetch[T any](l *listener, read func() (T, error)) (result T, found bool) {
-	_ = l.persist("read a channel", func() (err error) {
-		result, err = read()
-		if found = err == nil; errors.Is(err, chat.ErrUndeliverable) || errors.Is(err, chat.ErrMisconfigured) {
-			slog.Debug("Discord would not show a channel", "error", err)
-			return nil
-		}
-		return err
-	})
-	return result, found
-}
-
-// persist repeats a step until it succeeds or work is abandoned.
-func (l *listener) persist(what string, step func() error) error {
+// persist repeats a step until it succeeds or ctx ends.
+func persist(ctx context.Context, what string, step func() error) error {
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		err := step()
-		if err == nil || l.work.Err() != nil {
+		if err == nil || ctx.Err() != nil {
 			return err
 		}
 		if limited, ok := errors.AsType[*chat.RateLimitedError](err); ok {
 			pause = limited.RetryAfter
 		}
 		slog.Warn("A Discord step failed and will be tried again", "step", what, "error", err)
-		if err := sleep(l.work, pause); err != nil {
+		if err := sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
+}
+
+// fetch reads from the API through outages, and reports whether it got an answer. It gives up on the final errors.
+func fetch[T any](ctx context.Context, read func() (T, error), final ...error) (result T, found bool) {
+	_ = persist(ctx, "read a channel", func() (err error) {
+		result, err = read()
+		if found = err == nil; slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) }) {
+			slog.Debug("Discord would not show a channel", "error", err)
+			return nil
+		}
+		return err
+	})
+	return result, found
 }

@@ -103,9 +103,11 @@ type remembering struct {
 	committed chan int
 }
 
-func (c remembering) Missed(context.Context) (time.Time, []chat.Place, error) {
-	return c.since, c.places, nil
+func (c remembering) Missed(_ context.Context, limit int) (time.Time, []chat.Place, error) {
+	return c.since, c.places[:min(limit, len(c.places))], nil
 }
+
+func (remembering) Paced() bool { return false }
 
 func (c remembering) Heard(_ context.Context, until time.Time) error {
 	c.committed <- len(c.messages)
@@ -113,10 +115,10 @@ func (c remembering) Heard(_ context.Context, until time.Time) error {
 	return nil
 }
 
-// missedInManyDMs has 500 people write while the bot is away.
-func missedInManyDMs(r *rig) remembering {
+// missedInDMs has so many people write while the bot is away.
+func missedInDMs(r *rig, people int) remembering {
 	c := remembering{r, time.Now().Add(-time.Minute), nil, make(chan time.Time, 100), make(chan int, 100)}
-	for i := range 500 {
+	for i := range people {
 		user := r.User(fmt.Sprint("user", i))
 		c.places = append(c.places, r.DM(user))
 		r.Say(chattest.Speech{From: user, Place: r.DM(user), Text: "missed"})
@@ -126,7 +128,7 @@ func missedInManyDMs(r *rig) remembering {
 
 func TestANewMessageWaitsForNoOtherChannelsGap(t *testing.T) {
 	r := newRig(t)
-	c := missedInManyDMs(r)
+	c := missedInDMs(r, 500)
 	var first sync.Once
 	r.commit = func(chat.Message) error {
 		first.Do(func() { r.say(r.group, "new") })
@@ -146,7 +148,7 @@ func TestANewMessageWaitsForNoOtherChannelsGap(t *testing.T) {
 
 func TestALostConnectionDoesNotWaitForTheCatchingUp(t *testing.T) {
 	r := newRig(t)
-	c := missedInManyDMs(r)
+	c := missedInDMs(r, 500)
 	var first sync.Once
 	r.commit = func(chat.Message) error {
 		first.Do(r.Disconnect)
@@ -207,12 +209,12 @@ func TestCatchesUpFromTheCursor(t *testing.T) {
 }
 
 func TestAbsentGuildHoldsTheCursorButNotTheDMs(t *testing.T) {
-	o := outage{since: 5, places: []string{"dm", "team"}, owed: map[string]uint64{}}
+	o := outage{since: 5, places: map[string]uint64{"dm": 1, "team": 2}, owed: map[string]uint64{}}
 	o.restart([]guild{{ID: "guild"}}, nil)
-	if first := o.take("team"); len(first) != 1 || *first[0].gap != (gap{"team", 5}) {
+	if first := o.take("team"); len(first) != 1 || *first[0].gap != (gap{"team", 5, turn{possible, 2}}) {
 		t.Errorf("a live message would follow %+v", first)
 	}
-	if rest := o.settle(time.Now()); len(rest) != 1 || *rest[0].gap != (gap{"dm", 5}) {
+	if rest := o.settle(time.Now()); len(rest) != 1 || *rest[0].gap != (gap{"dm", 5, turn{possible, 1}}) {
 		t.Errorf("got %+v", rest)
 	}
 	o.guildBack("guild", nil)

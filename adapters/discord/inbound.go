@@ -48,7 +48,7 @@ func (l *listener) locate(event *message) (channel, bool) {
 	if _, known := l.directory.channel(event.ChannelID); !known && event.GuildID == "" {
 		l.directory.addChannels(channel{ID: event.ChannelID, Type: discordgo.ChannelTypeDM})
 	}
-	return fetch(l, func() (channel, error) { return l.channel(l.work, event.ChannelID) })
+	return fetch(l.work, func() (channel, error) { return l.channel(l.work, event.ChannelID) }, chat.ErrUndeliverable, chat.ErrMisconfigured)
 }
 
 // said starts a message with what its channel says about it.

@@ -41,7 +41,7 @@ func (l *listener) interact(i interaction) {
 	default:
 		return
 	}
-	if l.persist("commit an interaction", commit) != nil {
+	if persist(l.work, "commit an interaction", commit) != nil {
 		return
 	}
 	if err := l.rest.do(l.work, http.MethodPost, path("interactions", i.ID, i.Token, "callback"), answer(note), nil); err != nil {

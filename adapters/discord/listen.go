@@ -37,7 +37,7 @@ type listener struct {
 }
 
 // Listen delivers messages, commands and clicks. The next call resumes the session, so what is said
-// in between arrives. When the connection is lost, Listen first commits all that it has read.
+// in between arrives. When the connection is lost, Listen first commits all that it has read and no gap precedes.
 func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 	a.listening.Lock()
 	defer a.listening.Unlock()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -64,15 +65,19 @@ func TestLostSessionIsFilledFromHistory(t *testing.T) {
 	r.say(thread, "threaded")
 
 	r.listen()
+	want, got := map[chat.Place]string{thread: "threaded ", r.DM(r.ana): "direct "}, map[chat.Place]string{}
 	for i := range historyPage + 5 {
-		if m := r.hear(fmt.Sprint(i)); m.Direct || m.Place != r.group {
-			t.Fatalf("got %+v", m)
+		want[r.group] += fmt.Sprint(i, " ")
+	}
+	for range historyPage + 7 {
+		m := await(r, r.messages)
+		if got[m.Place] += m.Text + " "; m.Direct != (m.Place == r.DM(r.ana)) {
+			t.Errorf("got %+v", m)
 		}
 	}
-	if m := r.hear("threaded"); m.Place != thread {
-		t.Errorf("got %+v", m)
+	if !maps.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
-	r.hear("direct")
 }
 
 func TestIdentifiesStayFarBelowTheLimit(t *testing.T) {

@@ -29,8 +29,9 @@ var errToken = fmt.Errorf("%w: Discord rejected the bot token; %s", chat.ErrMisc
 
 // rest calls the HTTP API. It never retries and never sleeps.
 type rest struct {
-	api  *discordgo.Session
-	base string
+	api       *discordgo.Session
+	base      string
+	allowance allowance
 
 	mu sync.Mutex
 	// spent holds, for each route with no requests left, when it has some again.
@@ -44,7 +45,7 @@ func newREST(origin *url.URL, token string, client *http.Client) (*rest, error) 
 	}
 	api.Client, api.MaxRestRetries, api.ShouldRetryOnRateLimit = client, 0, false
 	api.LogLevel = discordgo.LogError - 1 // Silent.
-	return &rest{api: api, base: origin.JoinPath("api", "v"+discordgo.APIVersion).String(), spent: map[string]time.Time{}}, nil
+	return &rest{api: api, base: origin.JoinPath("api", "v"+discordgo.APIVersion).String(), allowance: newAllowance(), spent: map[string]time.Time{}}, nil
 }
 
 // path joins segments so that none can be read as several.
@@ -75,9 +76,11 @@ func (r *rest) do(ctx context.Context, method, path string, request, result any,
 	// A shared discordgo bucket would sleep past the context, so this one only reads the headers.
 	limiter := discordgo.NewRatelimiter()
 	bucket := limiter.LockBucket(route)
+	r.allowance.spend()
 	answer, err := r.api.RequestWithLockedBucket(method, r.base+path, contentType, body, bucket, 0, discordgo.WithContext(ctx))
 	r.hold(route, limiter.GetWaitTime(bucket, 1))
 	if err != nil {
+		r.allowance.note(err)
 		return classify(err)
 	}
 	if result == nil {

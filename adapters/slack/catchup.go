@@ -19,6 +19,10 @@ const (
 	headStart = 2 * time.Second
 	// Slack allows 50 reads of history a minute.
 	readInterval, readBurst = time.Minute / 50, 20
+	// maxPlaces is how many channels, and how many threads, are caught up on.
+	maxPlaces = 100
+	// Slack does not say when it drops a silent socket. For rivalLife after finding one, watchedPlaces are read again.
+	rivalLife, watchedPlaces = 2 * time.Minute, 5
 )
 
 // follower fetches what was missed, and then keeps the cursor moving.
@@ -29,52 +33,64 @@ type follower struct {
 }
 
 // follow runs until ctx ends, which it must when the connection does. It calls caughtUp once nothing is missing.
-func (f follower) follow(ctx context.Context, caughtUp func()) {
+// rival says that Slack deals events to another socket too, such as that of a node which has frozen.
+func (f follower) follow(ctx context.Context, rival bool, caughtUp func()) {
 	cursor, ok := f.inbox.(chat.Cursor)
-	heard := time.Now()
+	began := time.Now()
 	if ok {
-		f.catchUp(ctx, cursor)
+		f.catchUp(ctx, cursor, maxPlaces)
 	}
 	caughtUp()
-	for ok && persist(ctx, func() error { return cursor.Heard(ctx, heard) }) {
+	for heard := began; ok && persist(ctx, func() error { return cursor.Heard(ctx, heard) }); {
 		heard = time.Now()
-		sleep(ctx, heardInterval)
+		if rival && time.Since(began) < rivalLife {
+			f.watch(ctx, cursor, heard.Add(heardInterval))
+		} else {
+			sleep(ctx, heardInterval)
+		}
 	}
 }
 
-// catchUp commits each channel's missed messages in order. It returns early only when ctx ends.
-func (f follower) catchUp(ctx context.Context, cursor chat.Cursor) {
-	var (
-		since    time.Time
-		places   []chat.Place
-		channels []string
-		threads  = map[string][]string{}
-	)
-	persist(ctx, func() (err error) { since, places, err = cursor.Missed(ctx); return err })
-	for _, place := range places {
-		if threads[place.Channel] == nil {
-			channels = append(channels, place.Channel)
-		}
-		threads[place.Channel] = append(threads[place.Channel], place.Thread)
+// watch reads the latest places over and over until a time. An event that is dealt to a silent socket twice
+// would otherwise wait a minute for Slack's next attempt. It leaves half the rate of reads to others.
+func (f follower) watch(ctx context.Context, cursor chat.Cursor, until time.Time) {
+	for reads := 0; time.Now().Before(until) && ctx.Err() == nil; reads = f.catchUp(ctx, cursor, watchedPlaces) {
+		sleep(ctx, 2*readInterval*time.Duration(max(reads, 1)))
 	}
-	for _, channel := range channels {
-		missed := f.missed(ctx, chat.Place{Channel: channel}, since)
-		roots := threads[channel]
-		for _, e := range missed {
-			roots = append(roots, e.Thread)
+}
+
+// catchUp commits what was missed in up to limit channels and as many threads, the most recently active first,
+// each in order and a channel ahead of its threads. It returns how many it read, and returns early only when ctx ends.
+func (f follower) catchUp(ctx context.Context, cursor chat.Cursor, limit int) int {
+	var (
+		since  time.Time
+		places []chat.Place
+		missed []event
+		done   = map[chat.Place]bool{}
+	)
+	persist(ctx, func() (err error) { since, places, err = cursor.Missed(ctx, limit); return err })
+	visit := func(place chat.Place) (events []event) {
+		if !done[place] {
+			events = f.missed(ctx, place, since)
+			done[place], missed = true, append(missed, events...)
 		}
-		slices.Sort(roots)
-		for _, root := range slices.Compact(roots) {
-			if root != "" {
-				missed = append(missed, f.missed(ctx, chat.Place{Channel: channel, Thread: root}, since)...)
-			}
+		return events
+	}
+	for i, place := range places {
+		for _, e := range visit(chat.Place{Channel: place.Channel}) {
+			visit(chat.Place{Channel: place.Channel, Thread: e.Thread})
+		}
+		if visit(place); i+1 < len(places) && places[i+1].Channel == place.Channel {
+			continue // Neighbours of one channel are committed together, in the order of speaking.
 		}
 		missed = slices.DeleteFunc(inOrder(missed), func(e event) bool { return !e.isSpeech() || f.isOwn(e) })
 		for batch := range slices.Chunk(missed, maxBatch) {
 			messages := f.messages(ctx, batch)
 			persist(ctx, func() error { return f.inbox.Receive(ctx, messages...) })
 		}
+		missed = nil
 	}
+	return len(done)
 }
 
 // missed skips a place that the bot may no longer read.

@@ -54,7 +54,7 @@ func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 	f := follower{t, inbox, rate.NewLimiter(rate.Every(readInterval), readBurst)}
 	if a.options.SigningSecret != "" {
 		inbox.Connected(t.self.User)
-		f.follow(ctx, func() {})
+		f.follow(ctx, false, func() {})
 		<-ctx.Done()
 		return context.Cause(ctx)
 	}
@@ -97,20 +97,20 @@ func (a *Adapter) Listen(ctx context.Context, inbox chat.Inbox) error {
 }
 
 // connected catches up on a new socket, since even a short gap may have been a long silence.
-func (s *session) connected(ctx context.Context) {
+func (s *session) connected(ctx context.Context, sockets int) {
 	s.inbox.Connected(s.self.User)
 	s.unfollow()
 	ctx, unfollow := context.WithCancel(ctx)
 	backlog, caughtUp := context.WithTimeout(ctx, headStart)
 	s.unfollow, s.backlog = unfollow, backlog.Done()
-	s.background(func(context.Context) { s.follow(ctx, caughtUp) })
+	s.background(func(context.Context) { s.follow(ctx, sockets > 1, caughtUp) })
 }
 
 // route hands a request on without waiting for it. What is of no use is acknowledged at once.
 func (s *session) route(ctx context.Context, request *socketmode.Request) {
 	switch request.Type {
 	case socketmode.RequestTypeHello:
-		s.connected(ctx)
+		s.connected(ctx, request.NumConnections)
 	case socketmode.RequestTypeEventsAPI:
 		var callback struct{ Event event }
 		if json.Unmarshal(request.Payload, &callback) != nil {

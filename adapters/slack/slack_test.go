@@ -93,8 +93,10 @@ type inbox struct{ *workspace }
 
 func (inbox) Connected(string) {}
 
-func (i inbox) Missed(context.Context) (time.Time, []chat.Place, error) {
-	return i.since, i.places, nil
+func (inbox) Paced() bool { return true }
+
+func (i inbox) Missed(_ context.Context, limit int) (time.Time, []chat.Place, error) {
+	return i.since, i.places[:min(limit, len(i.places))], nil
 }
 
 func (i inbox) Heard(_ context.Context, until time.Time) error {

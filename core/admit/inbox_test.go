@@ -164,13 +164,13 @@ func TestMissed(t *testing.T) {
 	threaded := to("g", "ben", "1", "hi")
 	threaded.Place.Thread = "7"
 	b.receive(threaded, to("unserved", "ben", "2", "hi"))
-	if _, places, err := b.Missed(t.Context()); err != nil || places != nil {
+	if _, places, err := b.Missed(t.Context(), 100); err != nil || places != nil {
 		t.Fatalf("a first connection missed %v, %v", places, err)
 	}
 	for _, c := range []struct{ heard, back time.Duration }{{72 * time.Hour, 24 * time.Hour}, {time.Hour, 61 * time.Minute}, {2 * time.Hour, 61 * time.Minute}} {
 		now := time.Now()
 		must(t, b.Heard(t.Context(), now.Add(-c.heard)))
-		since, places, err := b.Missed(t.Context())
+		since, places, err := b.Missed(t.Context(), 100)
 		must(t, err)
 		if want := []chat.Place{{Channel: "g"}, threaded.Place, {Channel: "idle"}}; !slices.Equal(places, want) || now.Sub(since).Round(time.Minute) != c.back {
 			t.Errorf("heard %v ago: missed %v in %v", c.heard, now.Sub(since), places)
@@ -178,16 +178,16 @@ func TestMissed(t *testing.T) {
 	}
 }
 
-func TestDiscordCatchesUpOnMorePlacesThanSlack(t *testing.T) {
+func TestMissedKeepsToTheAdaptersLimit(t *testing.T) {
 	channels := map[chat.Address]storage.DeclaredChannel{}
 	for i := range 300 {
 		channels[chat.Address("second:"+strconv.Itoa(i))] = storage.DeclaredChannel{Bot: "main"}
 	}
 	b := newBench(t, channels)
 	must(t, b.Heard(t.Context(), time.Now()))
-	for platform, want := range map[chat.Platform]int{chat.Slack: 100, chat.Discord: 300} {
-		if _, places, err := New(b.host, "second", platform).Missed(t.Context()); err != nil || len(places) != want {
-			t.Errorf("%s catches up on %d places, want %d: %v", platform, len(places), want, err)
+	for limit, want := range map[int]int{7: 7, 2000: 300} {
+		if _, places, err := b.Missed(t.Context(), limit); err != nil || len(places) != want {
+			t.Errorf("a limit of %d gives %d places, want %d: %v", limit, len(places), want, err)
 		}
 	}
 }

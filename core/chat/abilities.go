@@ -84,9 +84,11 @@ type Receiver interface {
 // Cursor is an Inbox that remembers how far a connection has been heard, so that
 // its adapter can fetch what was said during an outage.
 type Cursor interface {
-	// Missed returns the time from which to read again, and where: the recently active
-	// channels and threads, most recent first. There are none on a first connection.
-	Missed(ctx context.Context) (since time.Time, places []Place, err error)
+	// Missed returns the time from which to read again, and where: up to limit channels and as
+	// many threads, the most recently active first. There are none on a first connection.
+	Missed(ctx context.Context, limit int) (since time.Time, places []Place, err error)
+	// Paced is false if the operator leaves this connection's rate limits to the platform's 429s.
+	Paced() bool
 	// Heard records that all that was said before this time is committed. An adapter
 	// calls it once it has caught up, and then twice a minute while it is connected.
 	Heard(ctx context.Context, until time.Time) error

@@ -74,6 +74,7 @@ func (s *Server) serve(handler endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 25<<20))
 		r.Body = io.NopCloser(bytes.NewReader(body))
+		s.stall(r)
 		status, answer := s.run(handler, r, err == nil)
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
@@ -87,6 +88,8 @@ func (s *Server) run(handler endpoint, r *http.Request, whole bool) (int, []byte
 	switch {
 	case r.PathValue("token") == "" && r.Header.Get("Authorization") != "Bot "+s.token:
 		result = fail(401, 0, "401: Unauthorized")
+	case r.PathValue("token") == "" && !s.limits.admit():
+		result = &failure{status: 429, Message: "You are being rate limited.", RetryAfter: 1}
 	case !whole:
 		result = tooLarge
 	default:
@@ -96,6 +99,7 @@ func (s *Server) run(handler endpoint, r *http.Request, whole bool) (int, []byte
 	case nil:
 		return http.StatusNoContent, nil
 	case *failure:
+		s.limits.count(result.status)
 		return result.status, encode(result)
 	}
 	return http.StatusOK, encode(result)

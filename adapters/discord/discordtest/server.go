@@ -38,6 +38,7 @@ type Server struct {
 	files        map[string][]byte
 	retryAfter   *time.Duration
 	elapsed      time.Duration
+	limits       limits
 
 	sessions   []*session
 	sockets    map[*socket]bool

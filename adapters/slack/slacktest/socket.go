@@ -50,6 +50,7 @@ type socket struct {
 	wake   chan struct{}
 	// retiring is set once the bot was asked to replace the socket.
 	retiring bool
+	frozen   bool
 }
 
 // relay is the state of Socket Mode. Events for a bot that is away, or whose socket breaks, are
@@ -79,14 +80,24 @@ func (s *Server) Unacknowledged() int {
 	return s.unacknowledged
 }
 
-// Disconnect cuts the bot's sockets without notice.
+// Disconnect cuts the bot's sockets without notice, those that it is still opening too.
 func (s *Server) Disconnect() {
 	defer s.lock()()
+	clear(s.tickets)
 	if s.hook != nil {
 		s.reach(false)
 	}
 	for len(s.sockets) > 0 {
 		s.drop(s.sockets[0])
+	}
+}
+
+// Freeze has the open sockets answer nothing, as those of a frozen process do. Slack may
+// deal an event to any socket, and the fake now picks one of these for the first two attempts.
+func (s *Server) Freeze() {
+	defer s.lock()()
+	for _, socket := range s.sockets {
+		socket.frozen = true
 	}
 }
 
@@ -146,7 +157,11 @@ func (s *Server) flush() {
 	for len(s.sockets) > 0 && len(s.inFlight) < window && s.backlog.Len() > 0 {
 		e := s.backlog.Remove(s.backlog.Front()).(*envelope)
 		s.turn++
-		s.dispatch(e, s.sockets[s.turn%len(s.sockets)])
+		to := s.sockets[s.turn%len(s.sockets)]
+		if i := slices.IndexFunc(s.sockets, func(other *socket) bool { return other.frozen }); i >= 0 && e.Attempt < 2 {
+			to = s.sockets[i]
+		}
+		s.dispatch(e, to)
 		id := e.ID
 		e.retry = time.AfterFunc(ackWaits[e.Attempt], func() {
 			defer s.lock()()
@@ -263,6 +278,9 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *socket) send(frame any) {
+	if s.frozen {
+		return
+	}
 	s.frames = append(s.frames, frame)
 	nudge(s.wake)
 }
