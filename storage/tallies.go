@@ -1,8 +1,8 @@
 package storage
 
 import (
+	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +17,8 @@ const (
 	// tallyLife outlasts the longest period.
 	tallyLife    = 40 * 24 * time.Hour
 	warningRetry = 10 * time.Minute
+	// roomyReservations is the size in bytes of about 250 of them, and fewReservations what a light load leaves between two bookings.
+	roomyReservations, fewReservations = 256 << 10, 50
 )
 
 // Tally names a count of what a subject has spent. A bot together with a channel or a person is their share of that bot.
@@ -26,8 +28,8 @@ type Tally struct {
 	Subject
 }
 
-// Period is that of the run's own tally.
-func (id RunID) Period() string { return "run" + strconv.FormatInt(int64(id), 10) }
+// Period is that of the run's own tally. Those of later runs sort later, as days and months do.
+func (id RunID) Period() string { return fmt.Sprintf("run%012d", id) }
 
 // OfRun reports whether the period is a run.
 func (t Tally) OfRun() bool { return strings.HasPrefix(t.Period, "run") }
@@ -141,17 +143,39 @@ func (tx *Tx) ReadBalances(balances []Balance) {
 	})
 }
 
-// BudgetChores reports whether there is anything to book, and whether a warning is due.
-func (tx *Tx) BudgetChores() (book, warn bool, err error) {
-	tx.query(`SELECT EXISTS (SELECT FROM reservations r WHERE workspace_id = $1 AND `+bookable+`),
-		EXISTS (SELECT FROM tallies WHERE workspace_id = $1 AND warn_at <= now())`, tx.store.workspace, reservationLife).QueryRow(into(&book, &warn))
-	err = tx.Flush()
-	return book, warn, err
+// BudgetChores says what there is to do.
+type BudgetChores struct {
+	Book, Warn bool
+	// Vacuum is set when the reservations take up much room, and Calm when few of them are left in it.
+	Vacuum, Calm bool
 }
 
-// DropOldTallies forgets periods that are over. Their spending stays.
+// BudgetChores leaves the vacuum to another node or workspace that has just seen to it, since all share the table.
+func (tx *Tx) BudgetChores() (c BudgetChores, err error) {
+	tx.query(`SELECT EXISTS (SELECT FROM reservations r WHERE workspace_id = $1 AND `+bookable+`),
+		EXISTS (SELECT FROM tallies WHERE workspace_id = $1 AND warn_at <= now()), roomy, roomy AND (SELECT count(*) FROM reservations) <= $4
+		FROM (SELECT pg_relation_size('reservations') > $3
+			AND coalesce(pg_stat_get_last_vacuum_time('reservations'::regclass) < now() - interval '1 second', true) OFFSET 0) t (roomy)`,
+		tx.store.workspace, reservationLife, roomyReservations, fewReservations).QueryRow(into(&c.Book, &c.Warn, &c.Vacuum, &c.Calm))
+	err = tx.Flush()
+	return c, err
+}
+
+// VacuumReservations frees the room of those that were booked. Every reading of a budget goes through the whole table, which
+// gains a kilobyte with each call. Autovacuum comes once a minute at best, and after a crash has forgotten what is dead.
+//
+// To shrink the file, Postgres waits up to five seconds for a moment alone with it, which it would not find under load.
+func (s *Store) VacuumReservations(ctx context.Context, shrink bool) error {
+	_, err := s.pool.ExecContext(ctx, fmt.Sprintf(`VACUUM (SKIP_LOCKED, TRUNCATE %t) reservations`, shrink))
+	return err
+}
+
+// DropOldTallies forgets periods that are over. Their spending stays. It goes by the order of the keys, and so reads only those that it drops.
 func (tx *Tx) DropOldTallies() {
-	tx.exec(`DELETE FROM tallies WHERE workspace_id = $1 AND created_at < now() - $2::interval AND held_tokens = 0`, tx.store.workspace, tallyLife)
+	const drop = `DELETE FROM tallies WHERE workspace_id = $1 AND held_tokens = 0 AND `
+	tx.exec(drop+`key > '' AND key < to_char(now() - $2::interval, 'YYYY-MM-DD')`, tx.store.workspace, tallyLife)
+	tx.exec(drop+`key > 'run' AND key < coalesce((SELECT key FROM tallies
+		WHERE workspace_id = $1 AND key > 'run' AND created_at >= now() - $2::interval ORDER BY key LIMIT 1), 'run~')`, tx.store.workspace, tallyLife)
 }
 
 // Warning is a balance that is running out, with the bot that last drew on it.

@@ -33,15 +33,14 @@ func Tend(ctx context.Context, h *host.Host) {
 }
 
 func tend(ctx context.Context, h *host.Host) error {
-	var book, due bool
-	err := h.Store.Do(ctx, func(tx *storage.Tx) (err error) {
-		book, due, err = tx.BudgetChores()
-		return err
-	})
-	if err == nil && book {
+	due, err := storage.Get(ctx, h.Store, (*storage.Tx).BudgetChores)
+	if err == nil && due.Book {
 		err = h.Store.Do(ctx, func(tx *storage.Tx) error { tx.Book(); return nil })
 	}
-	for err == nil && (book || due) {
+	if err == nil && due.Vacuum {
+		err = h.Store.VacuumReservations(ctx, due.Calm)
+	}
+	for err == nil && (due.Book || due.Warn) {
 		var w *storage.Warning
 		if w, err = storage.Get(ctx, h.Store, (*storage.Tx).NextWarning); w == nil || err != nil {
 			break
