@@ -172,7 +172,7 @@ func (tx *Tx) declarePeople(d Declaration, layers map[Subject][]policy.Grant) (m
 		tx.exec(`INSERT INTO accounts (workspace_id, account, declared_person_id) SELECT DISTINCT $1::bigint, unnest($2::text[]), $3::bigint
 			ON CONFLICT (workspace_id, account) DO UPDATE SET declared_person_id = $3, became_id = coalesce(accounts.became_id, $3)`, workspace, d.People[row.Name].Accounts, row.ID)
 	}
-	tx.exec(`DELETE FROM accounts WHERE workspace_id = $1 AND declared_person_id IS NULL AND person_id IS NULL`, workspace)
+	tx.exec(`DELETE FROM accounts WHERE workspace_id = $1 AND coalesce(declared_person_id, person_id) IS NULL`, workspace)
 	return ids, nil
 }
 

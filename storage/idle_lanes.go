@@ -8,14 +8,15 @@ func (s *Store) DropIdleLanes(ctx context.Context) error {
 	for after := LaneID(""); ; {
 		var last *LaneID
 		err := s.Do(ctx, func(tx *Tx) error {
+			first, before := tx.errandBounds()
 			tx.exec(`WITH gone AS (DELETE FROM lanes WHERE id = ANY (ARRAY(SELECT id FROM lanes l
-				WHERE starts_with(id, $1) AND id > $2 AND node_id IS NULL AND due_at IS NULL
+				WHERE id >= $1 AND id < $2 AND node_id IS NULL AND due_at IS NULL
 					AND NOT EXISTS (SELECT FROM runs WHERE lane_id = l.id AND state IN ('pending', 'running', 'retrying'))
 					AND NOT EXISTS (SELECT FROM runs WHERE lane_id = l.id AND state = 'waiting')
 					AND NOT EXISTS (SELECT FROM tasks WHERE lane_id = l.id)
 					AND NOT EXISTS (SELECT FROM cards c JOIN runs r ON r.id = c.run_id WHERE r.lane_id = l.id AND c.state = 'expired')
 				ORDER BY id LIMIT 1000 FOR UPDATE SKIP LOCKED)) RETURNING id)
-				SELECT max(id) FROM gone`, tx.ErrandLane(""), after).QueryRow(into(&last))
+				SELECT max(id) FROM gone`, max(first, after), before).QueryRow(into(&last))
 			return nil
 		})
 		if err != nil || last == nil {

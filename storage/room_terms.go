@@ -131,6 +131,8 @@ func (tx *Tx) Equips(person *Person, terms *RoomTerms) (bool, error) {
 	if person.Standing == Owner { // No wildcard entry holds back whoever claimed the gateway.
 		return terms.dm == nil || terms.dm.Channel.Declared == nil, nil
 	}
-	channels, err := tx.Channels()
-	return err == nil && !slices.ContainsFunc(channels, func(c Channel) bool { return c.Declared != nil }), err
+	var undeclared bool
+	tx.query(`SELECT NOT EXISTS (SELECT FROM channels WHERE workspace_id = $1 AND declared IS NOT NULL)`, tx.store.workspace).QueryRow(into(&undeclared))
+	err = tx.Flush()
+	return undeclared, err
 }

@@ -20,6 +20,8 @@ type SeatFilter struct {
 
 const (
 	channelColumns = `id, address, name, model, declared, enabled, disabled`
+	// servedBy is the key of the index channels_served: the id of the bot that a channel's own settings name, or else its "connection:*".
+	servedBy = `coalesce(coalesce(declared, enabled)->>'bot', split_part(address, ':', 1) || ':*')`
 	// hasText is the condition that SeatFilter.Text, which is $2, puts on a channel of workspace $1.
 	hasText = `($2 = '' OR strpos(lower(name || ' ' || address), lower($2)) > 0 OR direct AND channels.id IN
 		(SELECT channel_id FROM speakers JOIN account_holders h USING (workspace_id, account) WHERE workspace_id = $1 AND speakers.direct AND strpos(lower(h.name), lower($2)) > 0))`
@@ -39,7 +41,7 @@ func (tx *Tx) Seats(f SeatFilter, limit int) ([]*Seat, error) {
 					SELECT id::text FROM bots WHERE workspace_id = $1 AND active AND $5::bigint IN (0, id)
 					UNION ALL SELECT address FROM channels WHERE workspace_id = $1 AND address LIKE '%:*' AND NOT disabled
 						AND declared IS NOT NULL AND $5 IN (0, (declared->>'bot')::bigint)) entries (entry),
-				LATERAL (`+wanted+` AND coalesce(coalesce(declared, enabled)->>'bot', split_part(address, ':', 1) || ':*') = entry ORDER BY direct, address LIMIT $4) c
+				LATERAL (`+wanted+` AND `+servedBy+` = entry ORDER BY direct, address LIMIT $4) c
 			UNION SELECT c.* FROM rooms, LATERAL (`+wanted+` AND id = rooms.channel_id LIMIT 1) c WHERE rooms.workspace_id = $1 AND $5 IN (0, bot_id)) c
 			ORDER BY direct, address LIMIT $4`, tx.store.workspace, f.Text, after, limit, f.Bot)
 	})

@@ -92,8 +92,8 @@ func (tx *Tx) Sharing(bot BotID) (*Sharing, error) {
 			return nil, err
 		}
 		var served []Channel
-		err = tx.read().Where("workspace_id = ? AND NOT disabled AND (coalesce(declared, enabled)->>'bot')::bigint = ?", tx.store.workspace, bot).
-			Limit(100).Find(&served).Error
+		err = tx.read().Where("workspace_id = ? AND NOT disabled AND "+servedBy+" = ?::bigint::text", tx.store.workspace, bot).
+			Order("direct, address").Limit(100).Find(&served).Error
 		sharing, users := &Sharing{Channels: len(served) > 1}, map[PersonID]bool{}
 		for _, c := range served {
 			settings := c.Declared
