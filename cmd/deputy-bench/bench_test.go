@@ -19,7 +19,7 @@ import (
 var tinySize = sizes{
 	samples: 3, clicks: 2, restarts: 1, gap: time.Millisecond, chats: 3, messages: 4, crowd: 7, inFlight: 5,
 	slowModel: time.Millisecond, crashModel: time.Millisecond, idle: time.Millisecond,
-	stored: 50, channels: 5, cards: 5, tries: 1, timers: 70, timersWatched: 60, timerGap: time.Millisecond,
+	stored: 50, channels: 5, cards: 5, tries: 1, slowTries: 1, timers: 70, timersWatched: 60, timerGap: time.Millisecond,
 }
 
 // otherGateway starts the program that follows it as a stranger would, knowing only the environment.

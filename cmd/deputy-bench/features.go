@@ -11,6 +11,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,60 +34,71 @@ const token = "a-token-for-the-hook-and-the-metrics"
 
 func bearer() http.Header { return http.Header{"Authorization": {"Bearer " + token}} }
 
-// tour goes through each way in, and keeps the median time of each thing that it does. It stops at its first error.
+// tour goes through each way in, and keeps the median time of each thing that it does.
 type tour struct {
 	*talk
-	tries   int
+	size    sizes
+	channel chat.Address
 	client  http.Client
 	base    string
 	figures []figure
-	err     error
+}
+
+// A feat is one thing to do, which says how long it took.
+type feat struct {
+	name string
+	do   func() (time.Duration, error)
+}
+
+// whole is a feat that takes as long as do does.
+func whole(name string, do func() error) feat {
+	return feat{name, func() (time.Duration, error) {
+		began := time.Now()
+		err := do()
+		return time.Since(began), err
+	}}
 }
 
 // features times what an admin can do in chat, on the command line and in the console, and what peers and webhooks can.
 func features(ctx context.Context, r *rig, size sizes) ([]figure, error) {
-	t := &tour{talk: r.open(1, 16)[0], tries: size.tries}
-	t.unaudited = true
-	channel := chat.Connection(r.platform.Platform()).Address(t.place.Channel)
+	t := &tour{talk: r.open(1, 16)[0], size: size}
+	t.unaudited, t.channel = true, chat.Connection(r.platform.Platform()).Address(t.place.Channel)
 	r.settings = fmt.Sprintf(`listen: 127.0.0.1:0
 people: {ana: {accounts: [%q], admin: true}}
 capabilities: {ask: {channel: %[2]q, as: ana}}
-sources: {ci: {type: webhook, credential: "${HOOK}", channel: %[2]q, as: ana}}`, r.platform.Platform().Account(t.user.ID), channel)
+sources: {ci: {type: webhook, credential: "${HOOK}", channel: %[2]q, as: ana}}`, r.platform.Platform().Account(t.user.ID), t.channel)
 	r.env = []string{"HOOK=" + token, "DEPUTY_METRICS_TOKEN=" + token}
 	if err := r.start(ctx); err != nil {
 		return nil, err
 	}
-	t.inChat(ctx)
-	for _, line := range commandLines {
-		t.time("deputy "+line, func() error {
-			_, err := t.run(strings.Fields(strings.ReplaceAll(line, "HERE", string(channel)))...)
-			return err
-		})
+	for _, way := range []func(context.Context) error{t.inChat, t.onCommandLine, t.inConsole, t.fromOutside} {
+		if err := way(ctx); err != nil {
+			return nil, err
+		}
 	}
-	for _, way := range []func(context.Context) error{t.inConsole, t.fromOutside} {
-		if t.err == nil {
-			if err := way(ctx); err != nil {
-				return nil, err
+	return t.figures, nil
+}
+
+// time does the feats in turn, round after round, so that a slow moment of the machine costs each of them one timing and none of them all.
+// A fifth as many rounds go first and do not count: in them each of the gateway's connections plans its statements.
+func (t *tour) time(rounds int, feats ...feat) error {
+	times := make([]timings, len(feats))
+	for round := -rounds / 5; round < rounds; round++ {
+		for i, f := range feats {
+			took, err := f.do()
+			if err != nil {
+				return fmt.Errorf("%s: %w", f.name, err)
+			}
+			if round >= 0 {
+				times[i] = append(times[i], took)
 			}
 		}
 	}
-	return t.figures, t.err
-}
-
-func (t *tour) time(name string, do func() error) {
-	if t.err != nil {
-		return
+	for i, f := range feats {
+		slices.Sort(times[i])
+		t.figures = append(t.figures, millis(f.name, f.name, times[i].percentile(50)))
 	}
-	times, err := sample(t.tries, func() (time.Duration, error) {
-		began := time.Now()
-		err := do()
-		return time.Since(began), err
-	})
-	if err != nil {
-		t.err = fmt.Errorf("%s: %w", name, err)
-		return
-	}
-	t.figures = append(t.figures, millis(name, name, times.percentile(50)))
+	return nil
 }
 
 // prose is about so many bytes of words that never repeat.
@@ -98,32 +110,41 @@ func prose(size int) string {
 	return text.String()
 }
 
-func (t *tour) inChat(ctx context.Context) {
+func (t *tour) inChat(ctx context.Context) error {
 	// Each speech is followed by a plain message, untimed, whose answer shows that nothing more of the first is coming.
-	speak := func(name string, speech chattest.Speech) {
+	speak := func(name string, speech chattest.Speech) feat {
 		speech.From, speech.Place = t.user, t.place
-		if t.err != nil {
-			return
-		}
-		times, err := sample(t.tries, func() (time.Duration, error) {
+		return feat{name, func() (time.Duration, error) {
 			began := time.Now()
 			t.rig.platform.Say(speech)
-			first, err := await(ctx, t.rig, "an answer to "+name, t.inbox)
+			first, err := await(ctx, t.rig, "an answer", t.inbox)
 			if err != nil {
 				return 0, err
 			}
 			t.ask()
 			return first.At.Sub(began), t.until(ctx, t.owed[len(t.owed)-1])
-		})
-		if t.err = err; err == nil {
-			t.figures = append(t.figures, millis(name, name, times.percentile(50)))
-		}
+		}}
 	}
+	var feats []feat
 	for _, command := range chatCommands {
-		speak(strings.Fields(command)[0], chattest.Speech{Text: command, Command: true})
+		feats = append(feats, speak(strings.Fields(command)[0], chattest.Speech{Text: command, Command: true}))
 	}
-	speak("A message of 1,900 bytes", chattest.Speech{Text: prose(1900)})
-	speak("A text file of 1 MiB", chattest.Speech{Text: "Read this", Files: []chat.File{{Name: "notes.txt", Data: []byte(prose(1 << 20))}}})
+	if err := t.time(t.size.tries, append(feats, speak("A message of 1,900 bytes", chattest.Speech{Text: prose(1900)}))...); err != nil {
+		return err
+	}
+	file := chat.File{Name: "notes.txt", Data: []byte(prose(1 << 20))}
+	return t.time(t.size.slowTries, speak("A text file of 1 MiB", chattest.Speech{Text: "Read this", Files: []chat.File{file}}))
+}
+
+func (t *tour) onCommandLine(context.Context) error {
+	var feats []feat
+	for _, line := range commandLines {
+		feats = append(feats, whole("deputy "+line, func() error {
+			_, err := t.run(strings.Fields(strings.ReplaceAll(line, "HERE", string(t.channel)))...)
+			return err
+		}))
+	}
+	return t.time(t.size.slowTries, feats...)
 }
 
 // until passes over what the chat gets before a text.
@@ -179,8 +200,8 @@ func (t *tour) inConsole(ctx context.Context) error {
 	if _, err := t.call(ctx, http.MethodPost, "/console/signin", []byte(form), http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}); err != nil {
 		return err
 	}
-	get := func(path, holding string, header http.Header) {
-		t.time("GET "+path, func() error {
+	get := func(path, holding string, header http.Header) feat {
+		return whole("GET "+path, func() error {
 			page, err := t.call(ctx, http.MethodGet, path, nil, header)
 			if err == nil && !bytes.Contains(page, []byte(holding)) {
 				err = fmt.Errorf("the page lacks %q", holding)
@@ -188,12 +209,11 @@ func (t *tour) inConsole(ctx context.Context) error {
 			return err
 		})
 	}
+	var feats []feat
 	for _, page := range consolePages {
-		get("/console/"+page, "Sign out", http.Header{})
+		feats = append(feats, get("/console/"+page, "Sign out", http.Header{}))
 	}
-	get("/metrics", "deputy_", bearer())
-	get("/readyz", "", http.Header{})
-	return nil
+	return t.time(t.size.tries, append(feats, get("/metrics", "deputy_", bearer()), get("/readyz", "", http.Header{}))...)
 }
 
 func (t *tour) fromOutside(ctx context.Context) error {
@@ -206,9 +226,10 @@ func (t *tour) fromOutside(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var requests, hooks []feat
 	for _, size := range []int{100, 12_000} {
 		text := prose(size)
-		t.time(fmt.Sprintf("A peer's request of %d bytes, until its answer is in the chat", size), func() error {
+		requests = append(requests, whole(fmt.Sprintf("A peer's request of %d bytes, until its answer is in the chat", size), func() error {
 			mark := marker(t.number, len(t.owed))
 			t.owed = append(t.owed, mark)
 			sealed, err := policy.Envelope{Sender: sender, Recipient: policy.PeerID(strings.TrimSpace(recipient)), IssuedAt: time.Now(), Nonce: rand.Text(),
@@ -220,15 +241,18 @@ func (t *tour) fromOutside(ctx context.Context) error {
 				return err
 			}
 			return t.until(ctx, mark)
-		})
+		}))
 	}
 	for _, size := range []int{100, 200_000} {
 		text := prose(size)
-		t.time(fmt.Sprintf("A webhook of %d bytes, until it is acknowledged", size), func() error {
+		hooks = append(hooks, whole(fmt.Sprintf("A webhook of %d bytes, until it is acknowledged", size), func() error {
 			body := fmt.Appendf(nil, `{"title":%q,"log":%q}`, prose(40), text)
 			_, err := t.call(ctx, http.MethodPost, "/sources/ci", body, bearer())
 			return err
-		})
+		}))
 	}
-	return nil
+	if err := t.time(t.size.tries, requests...); err != nil {
+		return err
+	}
+	return t.time(t.size.tries, hooks...) // Last, since what they start goes on after they are acknowledged.
 }

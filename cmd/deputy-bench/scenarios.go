@@ -21,8 +21,8 @@ type sizes struct {
 	aftermath, settling, idle time.Duration
 	// stored messages are in so many channels, and so many cards are open.
 	stored, channels, cards int
-	// tries counts the timings of each feature.
-	tries int
+	// tries counts the timings of each feature, and slowTries those of one that takes tens of milliseconds. A peer may make 120 requests.
+	tries, slowTries int
 	// timers are stored timerGap apart, and the first timersWatched are waited for.
 	timers, timersWatched int
 	timerGap              time.Duration
@@ -33,7 +33,7 @@ var fullSize = sizes{
 	chats: 200, messages: 10, crowd: 2000, inFlight: 100,
 	slowModel: time.Second, crashModel: 2 * time.Second,
 	aftermath: 4 * time.Second, settling: 14 * time.Second, idle: 8 * time.Second,
-	stored: 1_000_000, channels: 10_000, cards: 100_000, tries: 9,
+	stored: 1_000_000, channels: 10_000, cards: 100_000, tries: 31, slowTries: 11,
 	timers: 100_000, timersWatched: 8, timerGap: 24 * time.Hour / 100_000,
 }
 
@@ -60,6 +60,7 @@ var scenarios = []scenario{
 	{"latency", latency, anyGateway},
 	{"restart", restart, anyGateway},
 	{"click", click, storedDeputy},
+	{"features", features, storedDeputy},
 	{"throughput", throughput, anyGateway},
 	{"chats", func(ctx context.Context, r *rig, s sizes) ([]figure, error) {
 		return atOnce(ctx, r, s.chats, s.slowModel)
@@ -69,7 +70,6 @@ var scenarios = []scenario{
 	}, anyGateway},
 	{"queue", queue, anyGateway},
 	{"crash", crash, anyGateway},
-	{"features", features, storedDeputy},
 	{"timers", timers, storedDeputy},
 	{"cards", cards, emptyDeputy},
 	{"floor", floor, emptyDeputy},
