@@ -97,12 +97,6 @@ func (tx *Tx) Audit(row Audit) {
 		tx.store.workspace, row.Kind, row.BotID, row.ChannelID, row.PersonID, row.RunID, digest[:], salt, payload)
 }
 
-// AuditTrail returns the newest rows, newest first.
-func (tx *Tx) AuditTrail(limit int) (rows []Audit, err error) {
-	err = tx.read().Table("audit").Where("workspace_id = ?", tx.store.workspace).Order("id DESC").Limit(limit).Find(&rows).Error
-	return rows, err
-}
-
 // Audit returns a row about the run, in its requester's name.
 func (r *Run) Audit(kind AuditKind, detail Detail) Audit {
 	detail.Account, detail.Child, detail.Within = r.Account, r.Child, r.WithinID
