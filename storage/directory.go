@@ -21,6 +21,8 @@ type directoryView struct {
 	// loaded joins shared once the commit has shown that it belongs to the same revision.
 	loaded  map[any]any
 	changed bool
+	// confirmed was current when the piece of work in hand was read.
+	confirmed *snapshot
 }
 
 const selectRevision = `SELECT revision, default_bot FROM workspaces WHERE id = $1`
@@ -97,6 +99,9 @@ func (tx *Tx) checkDirectory() {
 	view := tx.view
 	if view.shared == nil || view.changed {
 		return
+	}
+	if view.shared == view.confirmed && tx.conn == nil && tx.queued.Len() == 0 {
+		return // All that it has read is as of that one commit.
 	}
 	tx.query(`SELECT check_revision($1, $2)`, tx.store.workspace, view.shared.revision)
 	tx.AfterCommit(func() {

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/riverqueue/river"
 )
 
 // LaneID names a line of work that has one owner at a time. It starts with its LaneKind.
@@ -48,6 +46,7 @@ type Claim struct {
 	failures  int
 	// pauses counts the failures in a row, those of the database included.
 	pauses int
+	ahead  *ahead
 }
 
 // Stuck reports that the lane's next piece of work keeps failing although the database
@@ -57,15 +56,6 @@ func (c *Claim) Stuck() bool { return c.failures >= 6 }
 // Wake sees to it that the lane is looked at after the commit: by its owner if it has one,
 // else by this node, which claims it in this transaction, else through a job.
 func (tx *Tx) Wake(lane LaneID) { tx.wakes = append(tx.wakes, lane) }
-
-// wakeAt is Wake for a later time.
-func (tx *Tx) wakeAt(lane LaneID, at time.Time) {
-	tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{lane, tx.store.workspace}, InsertOpts: &river.InsertOpts{ScheduledAt: at}})
-	// River looks at scheduled jobs only every five seconds.
-	if node, wait := tx.store.node.Load(), time.Until(at); node != nil && wait < time.Minute {
-		tx.AfterCommit(func() { node.wakeAfter(wait, wakeJob{lane, tx.store.workspace}) })
-	}
-}
 
 // claimLanes carries out the transaction's wakes. Its row locks order it against a release,
 // so new work is either seen by the owner that is leaving or finds the lane free.
@@ -80,13 +70,14 @@ func (tx *Tx) claimLanes() {
 		tx.exec(`INSERT INTO lanes (id, workspace_id, fence, due_at) SELECT unnest($1::text[]), $2, 0, now()
 			ON CONFLICT (id) DO UPDATE SET due_at = now()`, lanes, tx.store.workspace)
 		for _, lane := range lanes {
-			tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{lane, tx.store.workspace}})
+			tx.wakeAnywhere(wakeJob{lane, tx.store.workspace})
 		}
 		return
 	}
 	tx.exec(`INSERT INTO lanes AS l (id, workspace_id, node_id, fence) SELECT unnest($1::text[]), $3, $2, nextval('fences')
 		ON CONFLICT (id) DO UPDATE SET node_id = $2, fence = excluded.fence WHERE l.node_id IS NULL
 		RETURNING id, workspace_id, fence`, lanes, life.id, tx.store.workspace).Query(tx.startClaims(life))
+	tx.readAhead(lanes)
 }
 
 // startClaims reads rows of lane, workspace and fence, and has this node work on them after the commit.
@@ -95,7 +86,10 @@ func (tx *Tx) startClaims(life *life) func(pgx.Rows) error {
 		var claim Claim
 		_, err := pgx.ForEachRow(rows, []any{&claim.Lane, &claim.workspace, &claim.fence}, func() error {
 			claimed := claim
-			tx.AfterCommit(func() { life.start(claimed) })
+			tx.AfterCommit(func() {
+				claimed.ahead = tx.ahead[claimed.Lane]
+				life.start(claimed)
+			})
 			return nil
 		})
 		return err

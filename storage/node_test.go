@@ -50,7 +50,7 @@ func sender(s *Store, deliver func(o *Outgoing)) Worker {
 // holder is a worker that shows its claim and keeps it for as long as its node lives.
 func holder(claims chan<- Claim) Worker {
 	return func(ctx context.Context, claim *Claim) error {
-		claims <- *claim
+		claims <- Claim{Lane: claim.Lane, fence: claim.fence}
 		<-ctx.Done()
 		return nil
 	}
@@ -164,7 +164,7 @@ func TestCloseReturns(t *testing.T) {
 		go func() { defer close(done); work() }()
 		receive(t, "Close", done)
 	}
-	for _, table := range []string{"nodes", "lanes", "river_queue"} {
+	for _, table := range []string{"nodes", "lanes", "river_job"} {
 		t.Run("when Join fails on "+table, func(t *testing.T) {
 			s, _ := pair(t)
 			execute(t, s, "DROP TABLE "+table)

@@ -115,22 +115,24 @@ const (
 	outboxDue     = `(SELECT due_at ` + firstOutgoing + `)`
 )
 
-// NextOutgoing returns the message whose turn it is on a lane, or nil.
-func (tx *Tx) NextOutgoing(claim *Claim) (*Outgoing, error) {
-	o, found := &Outgoing{queue: claim.Lane}, false
-	tx.CheckClaim(claim)
-	tx.query(`SELECT id, address, direct, thread, reply_to, content, card_id, replaces <> 0,
+func (o *Outgoing) source() (string, []any) {
+	return `SELECT id, lane_id, address, direct, thread, reply_to, content, card_id, replaces <> 0,
 			CASE WHEN replaces > 0 THEN (SELECT message_id FROM outbox WHERE id = o.replaces) ELSE '' END,
 			replaces > 0 AND EXISTS (SELECT FROM outbox WHERE card_id = o.card_id AND card_id <> 0 AND replaces = o.replaces AND id > o.id),
 			replaces > 0 AND EXISTS (SELECT FROM outbox WHERE card_id = o.card_id AND card_id <> 0 AND replaces = o.replaces AND id < o.id AND state = 'pending'),
-			draft, draft_id, rewrites, maybe_sent OR $2, parts_sent, attempts, created_at
-		FROM (SELECT * `+firstOutgoing+`) o WHERE due_at <= clock_timestamp()`, claim.Lane, claim.pauses > 0).
-		QueryRow(optional(&found, &o.ID, &o.Address, &o.Direct, &o.Thread, &o.ReplyTo, &o.Content, &o.CardID, &o.Edit,
-			&o.MessageID, &o.Superseded, &o.Behind, &o.Draft, &o.DraftID, &o.Rewrites, &o.MaybeSent, &o.PartsSent, &o.Attempts, &o.CreatedAt))
-	if err := tx.Flush(); err != nil || !found {
-		return nil, err
+			draft, draft_id, rewrites, maybe_sent, parts_sent, attempts, created_at
+		FROM (SELECT * ` + firstOutgoing + `) o WHERE due_at <= clock_timestamp()`,
+		[]any{&o.ID, &o.queue, &o.Address, &o.Direct, &o.Thread, &o.ReplyTo, &o.Content, &o.CardID, &o.Edit,
+			&o.MessageID, &o.Superseded, &o.Behind, &o.Draft, &o.DraftID, &o.Rewrites, &o.MaybeSent, &o.PartsSent, &o.Attempts, &o.CreatedAt}
+}
+
+// NextOutgoing returns the message whose turn it is on a lane, or nil.
+func (tx *Tx) NextOutgoing(claim *Claim) (*Outgoing, error) {
+	o, err := next(tx, claim, &Outgoing{})
+	if o != nil && claim.pauses > 0 {
+		o.MaybeSent = true
 	}
-	return o, nil
+	return o, err
 }
 
 // SentPart records how many parts of a long message have gone.

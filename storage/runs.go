@@ -176,7 +176,9 @@ func (tx *Tx) Resume(run *Run) {
 
 // Finish ends a run as Done, Failed or Cancelled, and queues it for an episode.
 func (tx *Tx) Finish(run *Run, state RunState) {
-	tx.saveRun(run, state, run.Attempts, 0)
+	if tx.saveRun(run, state, run.Attempts, 0); state == Cancelled {
+		tx.alertNodes() // One of them may be at work on it.
+	}
 	if run.WithinID == 0 { // Nothing is learned from what one bot says to another.
 		tx.exec(`INSERT INTO ended_runs VALUES ($1, $2) ON CONFLICT DO NOTHING`, tx.store.workspace, run.ID)
 	} else if run.Trigger == ByDelegation {

@@ -78,26 +78,31 @@ const (
 		WHERE due_at <= clock_timestamp() ORDER BY id LIMIT 1)`
 )
 
-// NextWork returns the run whose turn it is on a lane, with up to history earlier ones, or nil.
-func (tx *Tx) NextWork(claim *Claim, history int) (*Work, error) {
-	w, found := &Work{Run: Run{LaneID: claim.Lane}}, false
-	tx.CheckClaim(claim)
-	tx.query(`SELECT r.id, r.conversation_id, r.bot_id, r.channel_id, r.direct, r.thread, r.reply_to, r.trigger, r.message_id,
+// historyRuns is the most exchanges that a Work holds.
+const historyRuns = "40"
+
+func (w *Work) source() (string, []any) {
+	return `SELECT r.id, r.lane_id, r.conversation_id, r.bot_id, r.channel_id, r.direct, r.thread, r.reply_to, r.trigger, r.message_id,
 			r.requester_id, r.account, r.language, r.outside, r.local_only, r.borrowed, r.state, r.attempts, r.input_tokens, r.output_tokens, r.parent_id, r.layers,
 			r.within_id, r.delegated, r.child,
 			m.author_name, m.text, m.extras, m.outside, m.local_only,
-			`+hasMemories+`,
+			` + hasMemories + `,
 			EXISTS (SELECT FROM runs WHERE lane_id = $1 AND state = 'waiting' AND id <> r.id),
-			EXISTS (SELECT FROM messages WHERE conversation_id = r.conversation_id AND kind = 'overheard'), `+hasTasks+`,
+			EXISTS (SELECT FROM messages WHERE conversation_id = r.conversation_id AND kind = 'overheard'), ` + hasTasks + `,
 			coalesce(s.text, ''), coalesce(s.outside, ''), coalesce(s.local_only, false),
-			ARRAY(`+exchanges+` AND h.id < r.id AND m.kind <> 'order' ORDER BY h.finished_at DESC LIMIT $2)
-		FROM `+nextRun+` r JOIN messages m ON m.id = r.message_id LEFT JOIN summaries s ON s.conversation_id = r.conversation_id`, claim.Lane, history).
-		QueryRow(optional(&found, &w.ID, &w.ConversationID, &w.BotID, &w.ChannelID, &w.Direct, &w.Thread, &w.ReplyTo, &w.Trigger, &w.MessageID,
+			ARRAY(` + exchanges + ` AND h.id < r.id AND m.kind <> 'order' ORDER BY h.finished_at DESC LIMIT ` + historyRuns + `)
+		FROM ` + nextRun + ` r JOIN messages m ON m.id = r.message_id LEFT JOIN summaries s ON s.conversation_id = r.conversation_id`,
+		[]any{&w.ID, &w.LaneID, &w.ConversationID, &w.BotID, &w.ChannelID, &w.Direct, &w.Thread, &w.ReplyTo, &w.Trigger, &w.MessageID,
 			&w.RequesterID, &w.Account, &w.Language, &w.Outside, &w.LocalOnly, &w.Borrowed, &w.State, &w.Attempts, &w.InputTokens, &w.OutputTokens, &w.ParentID, &w.Layers,
 			&w.WithinID, &w.Delegated, &w.Child,
 			&w.Message.AuthorName, &w.Message.Text, &w.Message.Extras, &w.Message.Outside, &w.Message.LocalOnly, &w.HasMemories, &w.OthersWaiting, &w.HasOverheard, &w.HasTasks,
-			&w.Summary.Text, &w.Summary.Outside, &w.Summary.LocalOnly, &w.History))
-	if err := tx.Flush(); err != nil || !found {
+			&w.Summary.Text, &w.Summary.Outside, &w.Summary.LocalOnly, &w.History}
+}
+
+// NextWork returns the run whose turn it is on a lane, or nil.
+func (tx *Tx) NextWork(claim *Claim) (*Work, error) {
+	w, err := next(tx, claim, &Work{})
+	if w == nil {
 		return nil, err
 	}
 	w.Message.AuthorID, w.Message.ChannelID = w.RequesterID, w.ChannelID
@@ -109,7 +114,6 @@ func (tx *Tx) NextWork(claim *Claim, history int) (*Work, error) {
 		return w, nil
 	}
 	tx.querySteps(w.ID, &w.Steps)
-	var err error
 	w.Calls, err = tx.Calls(w.ID)
 	return w, err
 }

@@ -44,17 +44,20 @@ const (
 type Tx struct {
 	ctx    context.Context
 	store  *Store
-	conn   *sql.Conn
+	conn   *sql.Conn // nil until it is needed
 	begun  *sql.Tx
 	queued *pgx.Batch
 	wrote  bool
 	failed error // of queued statements; nothing is sent or committed after it
 	view   directoryView
 	wakes  []LaneID
+	ahead  map[LaneID]*ahead
 	jobs   []river.InsertManyParams
 	after  []func()
 	// sequel is a transaction of its own that follows the commit.
 	sequel pgx.Batch
+	// alerts says that the commit alerts the nodes.
+	alerts bool
 	// committing is set once the commit may be on its way.
 	committing bool
 }
@@ -118,14 +121,13 @@ func Get[T any](ctx context.Context, s *Store, work func(tx *Tx) (T, error)) (va
 }
 
 func (tx *Tx) attempt(work func(tx *Tx) error, pinned bool) (err error) {
-	if tx.conn, err = tx.store.pool.Conn(tx.ctx); err != nil {
-		return err
-	}
 	defer func() {
 		if tx.begun != nil {
 			_ = tx.begun.Rollback() // Does nothing after a commit.
 		}
-		_ = tx.conn.Close()
+		if tx.conn != nil {
+			_ = tx.conn.Close()
+		}
 	}()
 	if pinned {
 		if err := tx.pinDirectory(); err != nil {
@@ -138,7 +140,7 @@ func (tx *Tx) attempt(work func(tx *Tx) error, pinned bool) (err error) {
 	tx.claimLanes()
 	tx.checkDirectory() // Last, because what comes before it may wait for locks.
 	if tx.begun == nil && len(tx.jobs) == 0 {
-		tx.committing = tx.failed == nil
+		tx.committing = tx.queued.Len() > 0 && tx.connect()
 		if tx.sequel.Len() > 0 {
 			tx.query(`BEGIN`) // This takes in what came before it.
 			tx.query(`COMMIT`)
@@ -178,15 +180,23 @@ func (tx *Tx) AfterCommit(committed func()) { tx.after = append(tx.after, commit
 
 // Flush sends the queued statements without committing them.
 func (tx *Tx) Flush() error {
-	if tx.wrote && tx.begun == nil && tx.failed == nil {
+	if tx.wrote && tx.begun == nil && tx.connect() {
 		tx.begun, tx.failed = tx.conn.BeginTx(tx.ctx, nil)
 	}
 	return tx.send()
 }
 
+// connect reports whether the transaction has its connection, and may go on.
+func (tx *Tx) connect() bool {
+	if tx.conn == nil && tx.failed == nil {
+		tx.conn, tx.failed = tx.store.pool.Conn(tx.ctx)
+	}
+	return tx.failed == nil
+}
+
 func (tx *Tx) send() error {
 	batch := tx.queued
-	if batch.Len() == 0 || tx.failed != nil {
+	if batch.Len() == 0 || !tx.connect() {
 		return tx.failed
 	}
 	tx.queued = &pgx.Batch{}
@@ -213,6 +223,7 @@ func (tx *Tx) then(statement string, args ...any) { tx.sequel.Queue(statement, a
 
 // read returns GORM on this transaction, with all that was queued in effect.
 func (tx *Tx) read() *gorm.DB {
+	tx.connect()
 	err := tx.Flush()
 	db := tx.store.orm.WithContext(tx.ctx)
 	db.Statement.ConnPool = cleaning{tx.conn}

@@ -14,7 +14,8 @@ import (
 func (l *life) start(claim Claim) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if claim.Lane.kind() == ListenLane || l.working[claim] || l.ctx.Err() != nil {
+	held := Claim{Lane: claim.Lane, fence: claim.fence}
+	if claim.Lane.kind() == ListenLane || l.working[held] || l.ctx.Err() != nil {
 		return
 	}
 	ctx, worker := l.ctx, Worker(l.node.giveBack)
@@ -27,12 +28,12 @@ func (l *life) start(claim Claim) {
 	if len(l.working) == 0 {
 		l.idle = make(chan struct{})
 	}
-	l.working[claim] = true
+	l.working[held] = true
 	go func() {
 		work(ctx, worker, claim)
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if delete(l.working, claim); len(l.working) == 0 {
+		if delete(l.working, held); len(l.working) == 0 {
 			close(l.idle)
 		}
 	}()

@@ -14,8 +14,8 @@ import (
 // A history is summarised once it passes summariseRuns or half of its room, so that
 // the hard limits, which shift the prompt's prefix with every message, seldom apply.
 const (
-	historyRuns, summariseRuns, keptRuns = 40, 24, 6
-	historyBytes                         = 48 << 10
+	summariseRuns, keptRuns = 24, 6
+	historyBytes            = 48 << 10
 	// Images are shown again for this many exchanges.
 	pictureRuns = 3
 )

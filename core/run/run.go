@@ -58,7 +58,7 @@ func (r *Runner) work(ctx context.Context, claim *storage.Claim) error {
 
 // load returns nil, and releases the lane, if no run is due. A plain message is opened in the same round trip.
 func (r *Runner) load(tx *storage.Tx, claim *storage.Claim) (*turn, error) {
-	work, err := tx.NextWork(claim, historyRuns)
+	work, err := tx.NextWork(claim)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,33 @@
+package storage
+
+import (
+	"testing"
+	"time"
+)
+
+func TestRiverRunsOnlyWhileJobsAreDue(t *testing.T) {
+	s, other := pair(t)
+	delivered := make(chan *Outgoing, 1)
+	check(t, other.Do(t.Context(), func(tx *Tx) error { tx.wakeAt("send/later", time.Now().Add(time.Hour)); return nil }))
+	n := join(t, s, sender(s, func(o *Outgoing) { delivered <- o }))
+	if len(n.jobs.due) > 0 || count(t, s, "river_queue") > 0 {
+		t.Fatal("River was started for a job that is an hour off")
+	}
+	check(t, post(t, other, "slack:1"))
+	receive(t, "the message of a process that is no node", delivered)
+	await(t, s, 1, "river_leader")
+	await(t, s, 0, "river_leader") // It resigns when it stops.
+	check(t, post(t, other, "slack:1"))
+	receive(t, "a message after River had stopped", delivered)
+}
+
+func TestAnAlertReachesANodeBetweenItsBeats(t *testing.T) {
+	s, other := pair(t)
+	n := &Node{store: s, alerted: newSignal(), ctx: t.Context()}
+	check(t, n.begin())
+	go n.keepAlive()
+	check(t, other.Do(t.Context(), func(tx *Tx) error { tx.Finish(&Run{ID: 1}, Cancelled); return nil }))
+	receive(t, "the alert of a stop", n.alerted)
+	check(t, post(t, other, "slack:1"))
+	receive(t, "the alert of a job", n.alerted)
+}
