@@ -49,23 +49,19 @@ func (b *backlog) push(ctx context.Context, arrivals ...arrival) error {
 // Gaps are read beside it, and wait for the next connection once this one is lost,
 // so that a long catching up neither holds another channel back nor keeps the bot offline.
 func (l *listener) deliver(disconnected <-chan struct{}) {
+	b, finds := &l.backlog, make(chan find, batchSize)
+	defer b.gaps.release()
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	reading, stop := context.WithCancel(l.work)
 	defer stop()
-	b, busy, finds := &l.backlog, map[*hole]bool{}, make(chan find, maxReaders)
 	for connected := true; l.commit(b.taken) == nil; {
 		b.taken = nil
 		if l.recordMark(); !connected && len(b.queue) == 0 {
 			return
 		}
-		for connected && len(busy) < maxReaders {
-			h := b.gaps.next(busy)
-			if h == nil {
-				break
-			}
-			busy[h] = true
-			readers.Go(func() { finds <- l.read(reading, h) })
+		for range b.gaps.hire() {
+			readers.Go(func() { l.readGaps(reading, finds) })
 		}
 		queue := b.queue
 		if connected && b.gaps.waiting >= backlogSize {
@@ -73,17 +69,24 @@ func (l *listener) deliver(disconnected <-chan struct{}) {
 		}
 		select {
 		case a := <-queue:
-			for b.taken = append(b.taken, a); len(queue) > 0 && len(b.taken) < batchSize; {
-				b.taken = append(b.taken, <-queue)
-			}
+			b.taken = withReady(a, queue)
 		case f := <-finds:
-			if delete(busy, f.hole); l.fill(f) != nil {
+			if l.fill(withReady(f, finds)...) != nil {
 				return
 			}
 		case <-disconnected:
 			connected = false
 		}
 	}
+}
+
+// withReady makes a batch of first and what can be had without waiting. Nobody else may read from more.
+func withReady[T any](first T, more <-chan T) []T {
+	batch := []T{first}
+	for len(more) > 0 && len(batch) < batchSize {
+		batch = append(batch, <-more)
+	}
+	return batch
 }
 
 // recordMark moves the cursor, once nothing before the mark is missing.

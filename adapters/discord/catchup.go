@@ -3,6 +3,8 @@ package discord
 import (
 	"cmp"
 	"context"
+	"slices"
+	"sync"
 
 	"deputy/core/chat"
 )
@@ -43,15 +45,20 @@ func (t turn) before(other turn) bool {
 	return cmp.Or(cmp.Compare(t.kind, other.kind), cmp.Compare(t.order, other.order)) < 0
 }
 
-// hole is what is left of a gap, with the news that waits behind it. While it is being read, channel and after do not change.
+// hole is what is left of a gap, with the news that waits behind it.
 type hole struct {
 	gap
 	behind []arrival
+	// claimed is set from when a page is asked for until it is committed. Meanwhile after does not change.
+	claimed bool
 }
 
-// gaps holds at most one hole for each channel.
+// gaps holds at most one hole for each channel. Readers only claim them, and the rest is for deliver,
+// which therefore needs the lock only to write.
 type gaps struct {
-	open map[string]*hole
+	mu      sync.Mutex
+	open    map[string]*hole
+	readers int
 	// waiting counts the news behind them now, and held all there has been.
 	waiting int
 	held    uint64
@@ -59,6 +66,8 @@ type gaps struct {
 
 // add replaces an earlier hole, since a page that is on its way may predate the new gap.
 func (g *gaps) add(missed gap) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	h := &hole{gap: missed}
 	if old := g.open[missed.channel]; old != nil {
 		if h.after, h.behind = min(h.after, old.after), old.behind; old.turn.before(h.turn) {
@@ -74,6 +83,8 @@ func (g *gaps) hold(news arrival) bool {
 	if h == nil {
 		return false
 	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if g.waiting, g.held = g.waiting+1, g.held+1; h.behind == nil {
 		h.turn = turn{blocking, g.held}
 	}
@@ -81,14 +92,52 @@ func (g *gaps) hold(news arrival) bool {
 	return true
 }
 
-// next returns the hole whose turn it is, or nil.
-func (g *gaps) next(busy map[*hole]bool) (first *hole) {
+// hire counts the readers that should start now.
+func (g *gaps) hire() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	wanted := max(0, min(maxReaders, len(g.open))-g.readers)
+	g.readers += wanted
+	return wanted
+}
+
+// claim returns the hole whose turn it is, or nil to dismiss the reader.
+func (g *gaps) claim() (first *hole) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	for _, h := range g.open {
-		if !busy[h] && (first == nil || h.turn.before(first.turn)) {
+		if !h.claimed && (first == nil || h.turn.before(first.turn)) {
 			first = h
 		}
 	}
+	if first == nil {
+		g.readers--
+	} else {
+		first.claimed = true
+	}
 	return first
+}
+
+// advance moves a hole past a page that is committed. After its last, it returns what waited behind it.
+func (g *gaps) advance(f find) []arrival {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	h := f.hole
+	if len(f.page) == historyPage {
+		h.after, h.claimed = snowflake(f.page[historyPage-1].ID), false
+		return nil
+	}
+	delete(g.open, h.channel)
+	g.waiting -= len(h.behind)
+	return h.behind
+}
+
+// release voids all claims, once the readers have ended.
+func (g *gaps) release() {
+	g.readers = 0
+	for _, h := range g.open {
+		h.claimed = false
+	}
 }
 
 // find is the next page of a hole, oldest first. It is empty if Discord will not show the channel.
@@ -96,6 +145,16 @@ type find struct {
 	hole *hole
 	in   channel
 	page []message
+}
+
+// readGaps runs ahead of the commits, so that a slow database takes many pages at once and not one after another.
+func (l *listener) readGaps(ctx context.Context, finds chan<- find) {
+	for h := l.backlog.gaps.claim(); h != nil && ctx.Err() == nil; h = l.backlog.gaps.claim() {
+		select {
+		case finds <- l.read(ctx, h):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // read waits out a rejected token like an outage, so that the cursor does not pass what could not be read.
@@ -120,24 +179,21 @@ func (l *listener) read(ctx context.Context, h *hole) find {
 	return f
 }
 
-// fill commits a page. After the last, what waited behind the hole is taken up. It fails only when work is abandoned.
-func (l *listener) fill(f find) error {
-	b, h := &l.backlog, f.hole
-	if b.gaps.open[h.channel] != h {
-		return nil
-	}
+// fill commits pages together. What waited behind a hole is taken up after its last. It fails only when work is abandoned.
+func (l *listener) fill(finds ...find) error {
+	b := &l.backlog
+	finds = slices.DeleteFunc(finds, func(f find) bool { return b.gaps.open[f.hole.channel] != f.hole })
 	var batch []chat.Message
-	for _, m := range f.page {
-		batch = l.translate(batch, &m, "", f.in)
+	for _, f := range finds {
+		for _, m := range f.page {
+			batch = l.translate(batch, &m, "", f.in)
+		}
 	}
 	if err := l.receive(batch); err != nil {
 		return err
 	}
-	if len(f.page) == historyPage {
-		h.after = snowflake(f.page[historyPage-1].ID)
-		return nil
+	for _, f := range finds {
+		b.taken = append(b.taken, b.gaps.advance(f)...)
 	}
-	delete(b.gaps.open, h.channel)
-	b.taken, b.gaps.waiting = h.behind, b.gaps.waiting-len(h.behind)
 	return nil
 }

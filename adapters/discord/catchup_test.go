@@ -83,9 +83,8 @@ func TestGapsAreReadInTheOrderOfNeed(t *testing.T) {
 	}
 	g.hold(arrival{message: &message{ChannelID: "awaited dm"}})
 	var got []string
-	for busy := map[*hole]bool{}; g.next(busy) != nil; {
-		h := g.next(busy)
-		busy[h], got = true, append(got, h.channel)
+	for h := g.claim(); h != nil; h = g.claim() {
+		got = append(got, h.channel)
 	}
 	if want := []string{"awaited dm", "newer", "new thread", "older", "busy dm", "quiet dm", "forgotten dm", "unserved"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -96,13 +95,29 @@ func TestAPageFromBeforeASecondOutageDoesNotCloseItsGap(t *testing.T) {
 	r := newRig(t)
 	l, g := &listener{Adapter: r.adapter, inbox: r, work: r.ctx}, &r.adapter.backlog.gaps
 	g.add(gap{channel: "dm", after: 5})
-	stale := find{hole: g.next(nil)}
+	stale := find{hole: g.claim()}
 	g.hold(arrival{message: &message{ChannelID: "dm"}, change: chat.Edited})
 	g.add(gap{channel: "dm", after: 9})
 	if err := l.fill(stale); err != nil {
 		t.Fatal(err)
 	}
-	if h := g.next(nil); h == nil || h.after != 5 || len(h.behind) != 1 {
+	if h := g.claim(); h == nil || h.after != 5 || len(h.behind) != 1 {
 		t.Errorf("what is left is %+v", h)
+	}
+}
+
+func TestGapsAreReadWhileACommitIsSlow(t *testing.T) {
+	r := newRig(t)
+	c := missedInDMs(r, 20)
+	release := make(chan struct{})
+	defer close(release)
+	r.commit = func(chat.Message) error {
+		<-release
+		return nil
+	}
+	go r.adapter.Listen(r.ctx, c) //nolint:errcheck // It ends with the test.
+	// A DM becomes known as its gap is read, for which there is no signal.
+	for len(r.adapter.directory.directChannels()) < len(c.places) {
+		await(r, time.After(time.Millisecond))
 	}
 }
