@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"deputy/core/tool"
 )
 
 // breach records one way in which a guarantee was broken.
@@ -18,7 +16,10 @@ type guarantee struct {
 	check func(*history, breach)
 }
 
-const followed = "every timer fired, task reported and event delivered, once"
+const (
+	followed = "every timer fired, task reported and event delivered, once"
+	caused   = "nothing fails without a cause"
+)
 
 // The guarantees that only some runs try.
 const (
@@ -34,6 +35,7 @@ var guarantees = []guarantee{
 	{"no effect without its approval", (*history).approved},
 	{"no budget overshot", (*history).withinBudget},
 	{followed, (*history).followedOnce},
+	{caused, (*history).failedForCause},
 	{"the audit chain verifies", (*history).audited},
 	{timely, (*history).takenOver},
 	{steady, (*history).level},
@@ -44,11 +46,15 @@ func (g guarantee) breaches(h *history) (all []string) {
 	return all
 }
 
-// sendSlack allows for a send that arrived well before a fault and was still not recorded, on a busy machine.
-const sendSlack = 2 * time.Second
+const (
+	// sendSlack allows for a send that arrived well before a fault and was still not recorded, on a busy machine.
+	sendSlack = 2 * time.Second
+	// resendSlack is how long after the fault it may be sent again, since the next faults can hold that up.
+	resendSlack = time.Minute
+)
 
 // originals returns a chat's replies without those that a fault excuses as sent again. That takes a platform which cannot
-// tell what arrived, the very same text, and a severing fault between the two, which excuses only one reply in each channel.
+// tell what arrived, the very same text in the same channel, and a severing fault between the two, which excuses only one reply there.
 func (h *history) originals(chat int) (kept []reply) {
 	type use struct {
 		strike int
@@ -56,10 +62,11 @@ func (h *history) originals(chat int) (kept []reply) {
 	}
 	spent, last := map[use]bool{}, map[string]time.Time{}
 	for _, r := range h.chats[chat].replies {
-		key, excuse := fmt.Sprint(r.to, r.text), -1
+		key, excuse := fmt.Sprint(r.to, r.aside, r.text), -1
 		if before, seen := last[key]; seen && h.resends {
 			for i, s := range h.strikes {
-				if excuse < 0 && s.severs && !spent[use{i, r.aside}] && s.began.Before(r.at) && s.began.Before(before.Add(sendSlack)) && s.ended.Add(sendSlack).After(before) {
+				interrupted := s.severs && s.began.Before(before.Add(sendSlack)) && s.ended.Add(sendSlack).After(before)
+				if excuse < 0 && interrupted && !spent[use{i, r.aside}] && s.began.Before(r.at) && s.ended.Add(resendSlack).After(r.at) {
 					excuse = i
 				}
 			}
@@ -92,14 +99,17 @@ func (h *history) answered(broken breach) {
 		if got := len(replies[answer]); got != 1 {
 			broken("%s (%s) got %d answers", t, m.deed, got)
 		}
-		if got := len(replies[card]); got > 1 {
-			broken("%s got %d cards", t, got)
+		decided := slices.ContainsFunc(replies[answer], func(r reply) bool { return r.outcome == m.deed.outcome() })
+		if got := len(replies[card]); got > 1 || got == 1 && !m.deed.carded() || got == 0 && m.deed.carded() && decided {
+			broken("%s (%s) got %d cards", t, m.deed, got)
 		}
 	})
 	for chat, c := range h.chats {
 		for _, r := range c.replies {
 			if r.role == stray {
 				broken("chat %d got %q, which answers nothing said there", chat, r.text)
+			} else if r.aside && r.role != fired && r.role != caution {
+				broken("%s got its %s in the wrong channel", tag{chat, r.to}, r.role)
 			}
 		}
 	}
@@ -134,12 +144,12 @@ func (h *history) effectsOnce(broken breach) {
 		}
 		told := replies[tellers[m.deed]]
 		if len(told) == 0 {
-			return
-		}
-		switch outcome := tool.Code(told[0].outcome); {
-		case outcome == succeeded && counts[t] > 0, told[0].unsent() && counts[t] == 0, outcome == tool.Unknown:
-		default:
-			broken("%s (%s) ended as %q, and took effect %d times", t, m.deed, outcome, counts[t])
+			// A change that is forbidden, or whose report is lost, breaks another guarantee.
+			if unasked := tellers[m.deed] == "" && m.deed.outcome() == succeeded; counts[t] > 0 && (unasked || slices.ContainsFunc(replies[answer], reply.unsent)) {
+				broken("%s (%s) took effect with no call to cause it", t, m.deed)
+			}
+		} else if told[0].outcome == succeeded && counts[t] == 0 || told[0].unsent() && counts[t] > 0 {
+			broken("%s (%s) ended as %q, and took effect %d times", t, m.deed, told[0].outcome, counts[t])
 		}
 	})
 }
@@ -175,11 +185,11 @@ func (h *history) withinBudget(broken breach) {
 // followedOnce wants no sequel at all if the model was told that its call was not made.
 func (h *history) followedOnce(broken breach) {
 	h.each(func(t tag, m message, replies map[role][]reply) {
-		want := 1
-		if slices.ContainsFunc(replies[answer], reply.unsent) {
-			want = 0
-		}
-		for _, sequel := range sequels[m.deed] {
+		for _, sequel := range []role{set, fired, summed} {
+			want := 0
+			if slices.Contains(sequels[m.deed], sequel) && !slices.ContainsFunc(replies[answer], reply.unsent) {
+				want = 1
+			}
 			if got := len(replies[sequel]); got != want {
 				broken("%s (%s) got %d %ss, not %d", t, m.deed, got, sequel, want)
 			}

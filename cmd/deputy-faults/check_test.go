@@ -16,10 +16,11 @@ func second(n float64) time.Time {
 func sound() *history {
 	h := &history{
 		chats: []transcript{{
+			person: "ana",
 			messages: []message{
 				{deed: plain}, {deed: delegate}, {deed: approved, clicked: second(5)}, {deed: write}, {deed: denied, clicked: second(9)},
 				{deed: trespass}, {deed: remind, said: second(10)}, {deed: write},
-				{deed: hook}, {deed: envelope, clicked: second(28)}, {deed: task}, {deed: publish},
+				{deed: hook}, {deed: envelope, clicked: second(28)}, {deed: task}, {deed: publish}, {deed: plain}, {deed: read, said: second(26)},
 			},
 			replies: []reply{
 				{answer, 0, "a", succeeded, second(1), false},
@@ -45,7 +46,10 @@ func sound() *history {
 				{card, 9, "t", "", second(27), false},
 				{answer, 9, "u", succeeded, second(29), false},
 				{answer, 8, "v", succeeded, second(29), false},
+				{answer, 12, "w", overBudget, second(30), false},
+				{answer, 13, "x", "unavailable", second(30), false},
 			},
+			withdrawn: []reply{{answer, 7, "y", "unknown", second(12), false}},
 		}},
 		effects: []effect{
 			{tag{0, 3}, openArea, second(2)}, {tag{0, 1}, openArea, second(3)}, {tag{0, 2}, cardedArea, second(6)},
@@ -91,7 +95,10 @@ func TestEachCorruptionBreaksItsGuaranteeAndNoOther(t *testing.T) {
 	}
 	table := []corruptions{
 		{
-			"a lost answer": drop(0),
+			"a lost answer":                            drop(0),
+			"a card that nothing needs":                add(reply{card, 0, "other", "", second(3), false}),
+			"a denial with no card":                    drop(5),
+			"an answer in the wrong channel":           func(_ *history, c *transcript) { c.replies[0].aside = true },
 			"an answer repeated long before any fault": add(reply{answer, 0, "a", succeeded, second(22), false}),
 			"a second answer around a fault":           add(reply{answer, 7, "other", "unknown", second(23), false}),
 			"a second card":                            add(reply{card, 2, "other", "", second(3), false}),
@@ -103,17 +110,21 @@ func TestEachCorruptionBreaksItsGuaranteeAndNoOther(t *testing.T) {
 		},
 		{"an answer before an earlier card": swap(1, 2), "a delegator's answer too early": swap(0, 3)},
 		{
-			"a repeated change":        cause(3, openArea),
-			"a success with no change": undo(0),
-			"a webhook's, repeated":    cause(8, openArea),
-			"a webhook's, not made":    undo(3),
-			"a peer's, repeated":       cause(9, cardedArea),
-			"a peer's, not made":       undo(4),
-			"a task's, repeated":       cause(10, openArea),
-			"a task's, not made":       undo(5),
-			"a subscriber's, repeated": cause(11, openArea),
-			"a subscriber's, not made": undo(6),
-			"a refusal with a change":  func(_ *history, c *transcript) { c.replies[2].outcome = "unavailable" },
+			"a repeated change":              cause(3, openArea),
+			"a success with no change":       undo(0),
+			"a webhook's, repeated":          cause(8, openArea),
+			"a webhook's, not made":          undo(3),
+			"a peer's, repeated":             cause(9, cardedArea),
+			"a peer's, not made":             undo(4),
+			"a task's, repeated":             cause(10, openArea),
+			"a task's, not made":             undo(5),
+			"a subscriber's, repeated":       cause(11, openArea),
+			"a subscriber's, not made":       undo(6),
+			"a refusal with a change":        func(_ *history, c *transcript) { c.replies[22].outcome = "unavailable" },
+			"a change that nobody asked for": cause(0, openArea),
+			"a change from an event that was not published": func(_ *history, c *transcript) {
+				c.replies[16].outcome, c.replies = "unavailable", slices.Delete(c.replies, 17, 18)
+			},
 		},
 		{"outside the grant": cause(5, closedArea), "outside what was passed on": func(h *history, _ *transcript) { h.effects[1].area = keptArea }},
 		{
@@ -127,12 +138,17 @@ func TestEachCorruptionBreaksItsGuaranteeAndNoOther(t *testing.T) {
 			"tokens forgotten": func(h *history, _ *transcript) { h.accounts["ana"] = account{100, 90, 89} },
 		},
 		{
-			"no firing":                         func(_ *history, c *transcript) { c.replies = slices.Delete(c.replies, 10, 12) },
-			"an early firing":                   func(_ *history, c *transcript) { c.messages[6].said = second(12) },
-			"set twice":                         add(reply{set, 6, "other", "", second(11), false}),
-			"two repeats for one fault":         add(reply{fired, 6, "k", "", second(23), false}),
-			"a repeat where none is needed":     func(h *history, _ *transcript) { h.resends = false },
-			"a repeat after a harmless fault":   func(h *history, _ *transcript) { h.strikes[0].severs = false },
+			"no firing":                     func(_ *history, c *transcript) { c.replies = slices.Delete(c.replies, 10, 12) },
+			"an early firing":               func(_ *history, c *transcript) { c.messages[6].said = second(12) },
+			"set twice":                     add(reply{set, 6, "other", "", second(11), false}),
+			"two repeats for one fault":     add(reply{fired, 6, "k", "", second(23), false}),
+			"a repeat where none is needed": func(h *history, _ *transcript) { h.resends = false },
+			"a repeat after a harmless fault": func(h *history, c *transcript) {
+				h.strikes = append(h.strikes, strike{name: "model-500", began: second(40), ended: second(41)})
+				c.replies[10].at, c.replies[11].at = second(40), second(42)
+			},
+			"a repeat long after the fault":     func(_ *history, c *transcript) { c.replies[11].at = second(83) },
+			"a firing that nobody set":          add(reply{fired, 0, "other", succeeded, second(30), false}),
 			"a task with no result":             drop(18),
 			"a task with no report":             drop(19),
 			"a task begun twice":                add(reply{set, 10, "other", "", second(30), false}),
@@ -141,6 +157,21 @@ func TestEachCorruptionBreaksItsGuaranteeAndNoOther(t *testing.T) {
 			"a lost event":                      drop(17),
 			"an event delivered twice":          add(reply{fired, 11, "other", succeeded, second(30), true}),
 			"an event in the wrong channel":     func(_ *history, c *transcript) { c.replies[17].aside = false },
+		},
+		{
+			"a change not sent, before any fault": func(h *history, c *transcript) { c.replies[2].outcome, h.effects = "unavailable", h.effects[1:] },
+			"a read not sent, well after a fault": func(_ *history, c *transcript) { c.messages[13].said = second(28) },
+			"a read not sent, as the model fails": func(h *history, c *transcript) {
+				c.messages[13].said, h.strikes = second(28), append(h.strikes, strike{name: "model-500", began: second(29), ended: second(29)})
+			},
+			"an unknown outcome before any fault":    func(_ *history, c *transcript) { c.replies[2].outcome = "unknown" },
+			"a read with an unknown outcome":         func(_ *history, c *transcript) { c.replies[24].outcome = "unknown" },
+			"a granted read that is refused":         func(_ *history, c *transcript) { c.replies[24].outcome = "not_allowed" },
+			"a granted change that is refused":       func(_ *history, c *transcript) { c.replies[2].outcome = "not_allowed" },
+			"a forbidden change said to succeed":     func(_ *history, c *transcript) { c.replies[7].outcome = succeeded },
+			"a refusal with most of the budget left": func(h *history, _ *transcript) { h.accounts["ana"] = account{20_000, 90, 95} },
+			"a caution about nothing":                add(reply{caution, -1, "other", "", second(23), false}),
+			"an answer deleted with no fault near":   func(_ *history, c *transcript) { c.withdrawn[0].at = second(3) },
 		},
 		{"a chain that does not verify": func(h *history, _ *transcript) { h.auditFails = true }},
 		{"a late takeover": func(h *history, _ *transcript) { h.strikes[0].takeover = 10*time.Second + 1 }},

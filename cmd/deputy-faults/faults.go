@@ -207,6 +207,9 @@ func (t *trial) redeliver(_ context.Context, random *rand.Rand) error {
 	return nil
 }
 
+// clock is how the times of faults and breaches are printed.
+const clock = "15:04:05.000"
+
 // strikeAll spreads the schedule evenly over the messages. A fault that is behind follows the last after a short, seeded pause.
 func (t *trial) strikeAll(ctx context.Context) error {
 	for i, f := range schedule(t.options) {
@@ -216,7 +219,7 @@ func (t *trial) strikeAll(ctx context.Context) error {
 			continue
 		}
 		s := strike{name: f.name, severs: f.severs, began: time.Now()}
-		fmt.Fprintf(t.progress, "%s fault %d after %d messages: %s\n", s.began.Format("15:04:05.000"), i+1, t.said.Load(), f.name)
+		fmt.Fprintf(t.progress, "%s fault %d after %d messages: %s\n", s.began.Format(clock), i+1, t.said.Load(), f.name)
 		var err error
 		if s.takeover, err = f.strike(t, ctx, random); errors.Join(err, ctx.Err()) != nil {
 			return fmt.Errorf("fault %d (%s): %w", i+1, f.name, errors.Join(err, ctx.Err()))

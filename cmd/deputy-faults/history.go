@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"deputy/core/tool"
@@ -36,6 +37,18 @@ func (d deed) approves() bool { return d == approved || d == envelope }
 func (d deed) carded() bool   { return d.approves() || d == denied }
 func (d deed) timed() bool    { return d == remind || d == routine }
 func (d deed) posted() bool   { return d == hook || d == envelope }
+
+// outcome is how the model is told that the deed's call ended, when nothing fails.
+func (d deed) outcome() string {
+	switch d {
+	case trespass:
+		return string(tool.NotAllowed)
+	case denied:
+		return string(tool.Denied)
+	default:
+		return succeeded
+	}
+}
 
 // sequels are the replies that a deed is owed beside its answer, one of each.
 var sequels = map[deed][]role{remind: {set, fired}, routine: {set, fired}, task: {set, fired, summed}, publish: {fired}}
@@ -92,8 +105,11 @@ func (r reply) unsent() bool { return r.outcome == string(tool.Unavailable) }
 
 // transcript is one conversation, each list in the order that the platform saw.
 type transcript struct {
+	// person names their account.
+	person   string
 	messages []message
-	replies  []reply
+	// withdrawn are the replies that the bot went on to delete.
+	replies, withdrawn []reply
 }
 
 // effect is a change that reached the resource.
@@ -120,6 +136,14 @@ type strike struct {
 	severs bool
 	// takeover is how long it took another node to both listen and resume the struck one's run, if that was measured.
 	takeover time.Duration
+}
+
+// aftermath is how long a fault that is over may still be felt: nodes notice a dead connection only as they next use it.
+const aftermath = 5 * time.Second
+
+// severed reports whether a fault that ends processes or connections was felt at any time in a span.
+func (h *history) severed(from, to time.Time) bool {
+	return slices.ContainsFunc(h.strikes, func(s strike) bool { return s.severs && s.began.Before(to) && s.ended.Add(aftermath).After(from) })
 }
 
 // account is one person's tokens.

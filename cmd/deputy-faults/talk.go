@@ -126,11 +126,12 @@ func (t *talk) click(n int) {
 	t.platform.Click(t.user, *shown, label)
 }
 
-// hear forgets a reply that the bot deletes, as it does a draft whose last edit it could not record.
+// hear sets aside a reply that the bot deletes, as it does a draft whose last edit it could not record.
 func (t *talk) hear(sent chattest.Sent) {
 	id := [2]string{sent.Place.Channel, sent.ID}
 	if sent.Deleted {
 		if i := slices.Index(t.shown, id); i >= 0 {
+			t.withdrawn = append(t.withdrawn, t.replies[i])
 			t.replies, t.shown = slices.Delete(t.replies, i, i+1), slices.Delete(t.shown, i, i+1)
 		}
 		return

@@ -61,7 +61,7 @@ func (t *trial) gather() {
 	const tokensPerMessage = 1500
 	byChannel := map[string]*talk{}
 	add := func(user chat.User, place chat.Place, thrifty bool) *talk {
-		byChannel[place.Channel] = &talk{number: len(t.talks), platform: t.platform, user: user, place: place, thrifty: thrifty,
+		byChannel[place.Channel] = &talk{transcript: transcript{person: user.Name}, number: len(t.talks), platform: t.platform, user: user, place: place, thrifty: thrifty,
 			inbox: make(chan chattest.Sent, 1024), ids: map[string]int{}, tasks: map[string]int{}, open: map[int]*chattest.Sent{}, ticking: map[int]role{}}
 		t.talks = append(t.talks, byChannel[place.Channel])
 		return byChannel[place.Channel]
