@@ -171,7 +171,7 @@ func (m *message) read(self user) speech {
 	var out strings.Builder
 	units, done := utf16.Encode([]rune(text)), 0
 	for _, e := range entities {
-		if e.Offset < done || e.Length <= 0 || e.Length > len(units)-e.Offset {
+		if e.Offset < done || e.Length <= 0 || e.Length > len(units)-e.Offset || splits(units, e.Offset) || splits(units, e.Offset+e.Length) {
 			continue
 		}
 		if m.Forwarded != nil && e.Type != "text_link" {
@@ -194,6 +194,9 @@ func (m *message) read(self user) speech {
 	said.text = strings.TrimSpace(out.String())
 	return said
 }
+
+// splits reports whether a position is between the halves of one character.
+func splits(units []uint16, at int) bool { return at < len(units) && units[at]&0xfc00 == 0xdc00 }
 
 // interpret notes whom an entity calls on, and returns the text that stands for it.
 // A plain @username comes with no id, so it stays text.

@@ -130,12 +130,22 @@ func jsonLine[T any](value T) string {
 
 // parse reads the object in an answer, which may come in a code fence or after the model's thoughts.
 func parse(answer string) (found findings, err error) {
-	if _, after, thought := strings.Cut(answer, "</think>"); thought {
-		answer = after
+	found, object, err := firstObject(answer)
+	// A tag inside the object is part of a fact.
+	if _, after, thought := strings.Cut(answer, endOfThought); thought && !strings.Contains(object, endOfThought) {
+		found, _, err = firstObject(after)
 	}
-	_, object, _ := strings.Cut(answer, "{")
-	if json.NewDecoder(strings.NewReader("{"+object)).Decode(&found) != nil || found.Facts == nil && found.Drop == nil {
-		return findings{}, errMalformed
+	return found, err
+}
+
+const endOfThought = "</think>"
+
+// firstObject also returns the text that it read.
+func firstObject(text string) (found findings, object string, err error) {
+	text = text[max(0, strings.Index(text, "{")):]
+	decoder := json.NewDecoder(strings.NewReader(text))
+	if decoder.Decode(&found) != nil || found.Facts == nil && found.Drop == nil {
+		return findings{}, "", errMalformed
 	}
-	return found, nil
+	return found, text[:decoder.InputOffset()], nil
 }

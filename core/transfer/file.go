@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"deputy/core/chat"
@@ -96,7 +97,7 @@ func Open(source io.ReadSeeker) (*File, error) {
 	if err := f.read(&f.Header, func(*page) error { return nil }); err != nil {
 		return nil, err
 	}
-	if f.ID == "" || len(f.Terms.Line) == 0 {
+	if f.ID == "" || len(f.Terms.Line) == 0 || slices.ContainsFunc(f.Terms.Line, func(b bot) bool { return b.Name == "" }) {
 		return nil, errDamaged
 	}
 	return f, nil

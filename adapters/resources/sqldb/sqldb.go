@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -105,10 +106,17 @@ func (r *Resource) Tools() []tool.Spec {
 var (
 	// reading admits only statements that cannot end the transaction or hold other statements, as DO, CALL and
 	// MariaDB's SET STATEMENT can. Block comments may not come first: they nest in Postgres, and can run in MySQL.
-	reading = regexp.MustCompile(`(?i)^(?:[\s(]|-- [^\r\n]*\r?\n)*(?:select|with|values|table|show|explain|describe|desc)\b`)
+	reading = strings.Fields("select with values table show explain describe desc")
+	// opening finds the first keyword. One that runs on into a $ or a letter beyond ASCII is a name, such as a block's label.
+	opening = regexp.MustCompile(`^(?:[\s(]|-- [^\r\n]*\r?\n)*([A-Za-z]+)(?:$|[^\w$[:^ascii:]])`)
 	// intoFile is the one way in which MySQL's SELECT itself writes. A keyword cannot be split or escaped.
 	intoFile = regexp.MustCompile(`(?is)into.*(?:outfile|dumpfile)`)
 )
+
+func onlyReads(sql string) bool {
+	keyword := opening.FindStringSubmatch(sql)
+	return keyword != nil && slices.Contains(reading, strings.ToLower(keyword[1])) && !intoFile.MatchString(sql)
+}
 
 // Call runs one statement, within the time that ctx allows.
 func (r *Resource) Call(ctx context.Context, call tool.Call) (json.RawMessage, error) {
@@ -122,7 +130,7 @@ func (r *Resource) Call(ctx context.Context, call tool.Call) (json.RawMessage, e
 		s = r.dialect.describe(args.Table)
 	case strings.TrimSpace(s.sql) == "":
 		return nil, tool.Unsentf(tool.InvalidArguments, "sql is empty.")
-	case !change && (!reading.MatchString(s.sql) || intoFile.MatchString(s.sql)):
+	case !change && !onlyReads(s.sql):
 		return nil, tool.Unsentf(tool.InvalidArguments, "A query only reads: it starts with SELECT, WITH, VALUES, TABLE, SHOW, EXPLAIN or DESCRIBE, and writes no file.")
 	}
 	select {
