@@ -59,9 +59,6 @@ func (r *Router) Names() []string {
 	return slices.Clone(r.names)
 }
 
-// HasLocal reports whether a local-only request has anywhere to go.
-func (r *Router) HasLocal() bool { return r != nil && len(r.locals) > 0 }
-
 // Complete asks the named model, then its fallbacks, until one answers. A model that was just
 // unavailable goes last. With localOnly it asks only the local ones among those, or, if there are
 // none, the other local models.

@@ -52,7 +52,7 @@ var withImage = model.Request{Messages: []model.Message{{Role: model.User, Parts
 
 func TestNoModels(t *testing.T) {
 	for _, r := range []*Router{nil, {}, New(nil)} {
-		if _, err := r.Complete(t.Context(), free{}, "a", false, filling); !errors.Is(err, ErrNoModel) || r.HasLocal() || len(r.Names()) > 0 {
+		if _, err := r.Complete(t.Context(), free{}, "a", false, filling); !errors.Is(err, ErrNoModel) || len(r.Names()) > 0 {
 			t.Errorf("got %v", err)
 		}
 	}
