@@ -46,7 +46,9 @@ func FuzzOpen(f *testing.F) {
 		if err != nil || again.Terms.Snippet() != file.Terms.Snippet() {
 			t.Errorf("written again as %s, it changes: %v", header, err)
 		}
-		var config struct{ Bots map[string]struct{ Persona string } }
+		var config struct {
+			Bots map[string]struct{ Persona string }
+		}
 		snippet, variables := file.Terms.Snippet(), strings.NewReplacer("${", "$${")
 		err = yaml.Unmarshal([]byte(snippet), &config)
 		if got, ok := config.Bots[variables.Replace(file.Terms.Name())]; err != nil || !ok || got.Persona != variables.Replace(file.Terms.own().Persona) {
