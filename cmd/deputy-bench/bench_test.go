@@ -53,6 +53,7 @@ func TestScenariosCountTheirAnswers(t *testing.T) {
 	for args, want := range map[string]map[string]int{
 		"--only latency,click --command " + other:        {"latency": 3},
 		"--platform telegram --stored=false":             {"latency": 3, "throughput": 12, "chats": 3, "crowd": 7, "queue": 12, "request": 1, "idle": 1, "restart": 2, "crash": 5, "click": 2, "timers": 61, "features": 0, "cards": 1, "floor": 0},
+		"--platform telegram --only features":            {"features": 0, "history/stored": 1, "features/stored": 0},
 		"--platform slack --only click":                  {"click": 2, "history/stored": 1, "click/stored": 2},
 		"--platform discord --only crash --stored=false": {"crash": 5},
 	} {

@@ -5,13 +5,13 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -34,33 +34,18 @@ const token = "a-token-for-the-hook-and-the-metrics"
 
 func bearer() http.Header { return http.Header{"Authorization": {"Bearer " + token}} }
 
-// tour goes through each way in, and keeps the median time of each thing that it does.
+// tour gathers what there is to do through each way in to one gateway.
 type tour struct {
 	*talk
 	size    sizes
 	channel chat.Address
 	client  http.Client
 	base    string
-	figures []figure
+	stages  []stage
 }
 
-// A feat is one thing to do, which says how long it took.
-type feat struct {
-	name string
-	do   func() (time.Duration, error)
-}
-
-// whole is a feat that takes as long as do does.
-func whole(name string, do func() error) feat {
-	return feat{name, func() (time.Duration, error) {
-		began := time.Now()
-		err := do()
-		return time.Since(began), err
-	}}
-}
-
-// features times what an admin can do in chat, on the command line and in the console, and what peers and webhooks can.
-func features(ctx context.Context, r *rig, size sizes) ([]figure, error) {
+// newTour starts a gateway, and lists what an admin can do there in chat, on the command line and in the console, and what peers and webhooks can.
+func newTour(ctx context.Context, r *rig, size sizes) (*tour, error) {
 	t := &tour{talk: r.open(1, 16)[0], size: size}
 	t.unaudited, t.channel = true, chat.Connection(r.platform.Platform()).Address(t.place.Channel)
 	r.settings = fmt.Sprintf(`listen: 127.0.0.1:0
@@ -71,35 +56,12 @@ sources: {ci: {type: webhook, credential: "${HOOK}", channel: %[2]q, as: ana}}`,
 	if err := r.start(ctx); err != nil {
 		return nil, err
 	}
-	for _, way := range []func(context.Context) error{t.inChat, t.onCommandLine, t.inConsole, t.fromOutside} {
-		if err := way(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return t.figures, nil
+	t.inChat(ctx)
+	t.onCommandLine()
+	return t, errors.Join(t.inConsole(ctx), t.fromOutside(ctx))
 }
 
-// time does the feats in turn, round after round, so that a slow moment of the machine costs each of them one timing and none of them all.
-// A fifth as many rounds go first and do not count: in them each of the gateway's connections plans its statements.
-func (t *tour) time(rounds int, feats ...feat) error {
-	times := make([]timings, len(feats))
-	for round := -rounds / 5; round < rounds; round++ {
-		for i, f := range feats {
-			took, err := f.do()
-			if err != nil {
-				return fmt.Errorf("%s: %w", f.name, err)
-			}
-			if round >= 0 {
-				times[i] = append(times[i], took)
-			}
-		}
-	}
-	for i, f := range feats {
-		slices.Sort(times[i])
-		t.figures = append(t.figures, millis(f.name, f.name, times[i].percentile(50)))
-	}
-	return nil
-}
+func (t *tour) add(rounds int, feats ...feat) { t.stages = append(t.stages, stage{rounds, feats}) }
 
 // prose is about so many bytes of words that never repeat.
 func prose(size int) string {
@@ -110,7 +72,7 @@ func prose(size int) string {
 	return text.String()
 }
 
-func (t *tour) inChat(ctx context.Context) error {
+func (t *tour) inChat(ctx context.Context) {
 	// Each speech is followed by a plain message, untimed, whose answer shows that nothing more of the first is coming.
 	speak := func(name string, speech chattest.Speech) feat {
 		speech.From, speech.Place = t.user, t.place
@@ -129,14 +91,12 @@ func (t *tour) inChat(ctx context.Context) error {
 	for _, command := range chatCommands {
 		feats = append(feats, speak(strings.Fields(command)[0], chattest.Speech{Text: command, Command: true}))
 	}
-	if err := t.time(t.size.tries, append(feats, speak("A message of 1,900 bytes", chattest.Speech{Text: prose(1900)}))...); err != nil {
-		return err
-	}
+	t.add(t.size.tries, append(feats, speak("A message of 1,900 bytes", chattest.Speech{Text: prose(1900)}))...)
 	file := chat.File{Name: "notes.txt", Data: []byte(prose(1 << 20))}
-	return t.time(t.size.slowTries, speak("A text file of 1 MiB", chattest.Speech{Text: "Read this", Files: []chat.File{file}}))
+	t.add(t.size.slowTries, speak("A text file of 1 MiB", chattest.Speech{Text: "Read this", Files: []chat.File{file}}))
 }
 
-func (t *tour) onCommandLine(context.Context) error {
+func (t *tour) onCommandLine() {
 	var feats []feat
 	for _, line := range commandLines {
 		feats = append(feats, whole("deputy "+line, func() error {
@@ -144,7 +104,7 @@ func (t *tour) onCommandLine(context.Context) error {
 			return err
 		}))
 	}
-	return t.time(t.size.slowTries, feats...)
+	t.add(t.size.slowTries, feats...)
 }
 
 // until passes over what the chat gets before a text.
@@ -213,7 +173,8 @@ func (t *tour) inConsole(ctx context.Context) error {
 	for _, page := range consolePages {
 		feats = append(feats, get("/console/"+page, "Sign out", http.Header{}))
 	}
-	return t.time(t.size.tries, append(feats, get("/metrics", "deputy_", bearer()), get("/readyz", "", http.Header{}))...)
+	t.add(t.size.tries, append(feats, get("/metrics", "deputy_", bearer()), get("/readyz", "", http.Header{}))...)
+	return nil
 }
 
 func (t *tour) fromOutside(ctx context.Context) error {
@@ -251,8 +212,7 @@ func (t *tour) fromOutside(ctx context.Context) error {
 			return err
 		}))
 	}
-	if err := t.time(t.size.tries, requests...); err != nil {
-		return err
-	}
-	return t.time(t.size.tries, hooks...) // Last, since what they start goes on after they are acknowledged.
+	t.add(t.size.tries, requests...)
+	t.add(t.size.tries, hooks...) // Last, since what they start goes on after they are acknowledged.
+	return nil
 }

@@ -118,6 +118,9 @@ func measure(ctx context.Context, o options, size sizes, progress io.Writer) (_ 
 		least = anyGateway
 	}
 	for _, s := range o.chosen(least) {
+		if s.reach == bothDeputies && o.stored {
+			continue
+		}
 		r := newRig(o, filepath.Join(dir, s.name))
 		rep.Results = append(rep.Results, play(r, s, s.name))
 		if err := errors.Join(r.close(), context.Cause(ctx)); err != nil {
@@ -131,7 +134,16 @@ func measure(ctx context.Context, o options, size sizes, progress io.Writer) (_ 
 	r := newRig(o, filepath.Join(dir, "stored"))
 	defer func() { err = errors.Join(err, r.close()) }()
 	for _, s := range append([]scenario{{name: "history", run: history}}, again...) {
-		got := play(r, s, s.name+storedSuffix)
+		var got result
+		if s.reach == bothDeputies {
+			empty := newRig(o, filepath.Join(dir, s.name))
+			rep.Results = append(rep.Results, play(empty, featuresBeside(func(full scenario) { got = play(r, full, s.name+storedSuffix) }), s.name))
+			if err := empty.close(); err != nil {
+				return nil, err
+			}
+		} else {
+			got = play(r, s, s.name+storedSuffix)
+		}
 		if rep.Results = append(rep.Results, got); got.Error != "" {
 			break // What it left undone would fail the others.
 		}

@@ -33,7 +33,7 @@ var fullSize = sizes{
 	chats: 200, messages: 10, crowd: 2000, inFlight: 100,
 	slowModel: time.Second, crashModel: 2 * time.Second,
 	aftermath: 4 * time.Second, settling: 14 * time.Second, idle: 8 * time.Second,
-	stored: 1_000_000, channels: 10_000, cards: 100_000, tries: 31, slowTries: 11,
+	stored: 1_000_000, channels: 10_000, cards: 100_000, tries: 31, slowTries: 7,
 	timers: 100_000, timersWatched: 8, timerGap: 24 * time.Hour / 100_000,
 }
 
@@ -50,6 +50,8 @@ type reach int
 const (
 	emptyDeputy reach = iota
 	storedDeputy
+	// bothDeputies is for features, which runs on the empty and the stocked database at once.
+	bothDeputies
 	anyGateway
 )
 
@@ -60,7 +62,7 @@ var scenarios = []scenario{
 	{"latency", latency, anyGateway},
 	{"restart", restart, anyGateway},
 	{"click", click, storedDeputy},
-	{"features", features, storedDeputy},
+	{"features", features, bothDeputies},
 	{"throughput", throughput, anyGateway},
 	{"chats", func(ctx context.Context, r *rig, s sizes) ([]figure, error) {
 		return atOnce(ctx, r, s.chats, s.slowModel)
