@@ -51,7 +51,7 @@ func TestScenariosCountTheirAnswers(t *testing.T) {
 		t.Fatal(err)
 	}
 	for args, want := range map[string]map[string]int{
-		"--only latency,click --command " + other:        {"latency": 3},
+		"--only latency,click,queue --command " + other:  {"latency": 3, "latency/other": 3, "queue": 12, "queue/other": 12},
 		"--platform telegram --stored=false":             {"latency": 3, "throughput": 12, "chats": 3, "crowd": 7, "queue": 12, "request": 1, "idle": 1, "restart": 2, "crash": 5, "click": 2, "timers": 61, "features": 0, "cards": 1, "floor": 0},
 		"--platform telegram --only features":            {"features": 0, "history/stored": 1, "features/stored": 0},
 		"--platform slack --only click":                  {"click": 2, "history/stored": 1, "click/stored": 2},
@@ -74,7 +74,7 @@ func TestScenariosCountTheirAnswers(t *testing.T) {
 					t.Errorf("%s measured nothing", result.Name)
 				}
 			}
-			if !maps.Equal(got, want) || (rep.Postgres == "") != strings.Contains(args, other) {
+			if !maps.Equal(got, want) || rep.Postgres == "" {
 				t.Errorf("checked %v on Postgres %q, want %v", got, rep.Postgres, want)
 			}
 		})

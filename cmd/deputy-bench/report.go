@@ -22,7 +22,9 @@ type report struct {
 	Postgres string        `json:"postgres"`
 	Flush    figure        `json:"disk_flush"`
 	Note     string        `json:"note,omitempty"`
-	Results  []result      `json:"scenarios"`
+	// Against is what each scenario is compared with, if anything. That result is named SCENARIO/AGAINST.
+	Against string   `json:"against,omitempty"`
+	Results []result `json:"scenarios"`
 }
 
 // result has either Figures or an Error.
@@ -68,13 +70,10 @@ func flushTime(dir string) (time.Duration, error) {
 	return times.percentile(50), nil
 }
 
-// storedSuffix marks the name of a scenario that ran on the stocked database.
-const storedSuffix = "/stored"
-
-// stored returns a figure as it was on the stocked database.
-func (r *report) stored(scenario, key string) (value float64, ok bool) {
+// second returns the figure that one is compared with.
+func (r *report) second(scenario, key string) (value float64, ok bool) {
 	for _, result := range r.Results {
-		if i := slices.IndexFunc(result.Figures, func(f figure) bool { return f.Key == key }); i >= 0 && result.Name == scenario+storedSuffix {
+		if i := slices.IndexFunc(result.Figures, func(f figure) bool { return f.Key == key }); i >= 0 && result.Name == scenario+"/"+r.Against {
 			return result.Figures[i].Value, true
 		}
 	}
@@ -112,13 +111,13 @@ func (r *report) print(w io.Writer, asJSON bool) error {
 		if result.Error != "" {
 			fmt.Fprintf(table, "%s\tFAILED\t\n", result.Name)
 		}
-		if strings.HasSuffix(result.Name, storedSuffix) {
+		if strings.Contains(result.Name, "/") {
 			continue
 		}
 		for _, f := range result.Figures {
 			fmt.Fprintf(table, "%s\t%s\t%s %s\t", result.Name, f.Label, rounded(f.Value), f.Unit)
-			if stored, ok := r.stored(result.Name, f.Key); ok {
-				fmt.Fprintf(table, "stored: %s  x %.2f", rounded(stored), stored/f.Value)
+			if second, ok := r.second(result.Name, f.Key); ok {
+				fmt.Fprintf(table, "%s: %s  x %.2f", r.Against, rounded(second), second/f.Value)
 			}
 			fmt.Fprintln(table)
 		}

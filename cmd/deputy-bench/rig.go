@@ -51,7 +51,7 @@ func newRig(o options, dir string) *rig {
 
 // play runs a scenario, audits all that the bot has written, and leaves no gateway and no Postgres running.
 // Another scenario may follow, on the same database and the same platform.
-func (r *rig) play(ctx context.Context, s scenario, size sizes) (_ []figure, err error) {
+func (r *rig) play(ctx context.Context, run script, size sizes) (_ []figure, err error) {
 	defer func() { err = errors.Join(err, r.halt()) }()
 	ctx, cancel := context.WithTimeoutCause(ctx, r.patience, fmt.Errorf("gave up after %s", r.patience))
 	defer cancel()
@@ -65,7 +65,7 @@ func (r *rig) play(ctx context.Context, s scenario, size sizes) (_ []figure, err
 	if err != nil {
 		return nil, err
 	}
-	figures, err := s.run(ctx, r, size)
+	figures, err := run(ctx, r, size)
 	if err == nil && r.exited != nil {
 		// The gateway finishes its work first, so a late duplicate is seen too.
 		err = r.stop(ctx, syscall.SIGTERM)

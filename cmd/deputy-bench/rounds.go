@@ -28,28 +28,9 @@ type stage struct {
 	feats  []feat
 }
 
-func features(ctx context.Context, r *rig, size sizes) ([]figure, error) {
-	medians, err := timeFeatures(ctx, size, r)
-	return medians[r], err
-}
-
-// featuresBeside is features on two rigs at once, since a machine's speed drifts by more than the databases differ.
-// playOther plays the second rig's part.
-func featuresBeside(playOther func(scenario)) scenario {
-	return scenario{run: func(_ context.Context, one *rig, size sizes) ([]figure, error) {
-		var medians map[*rig][]figure
-		var err error
-		playOther(scenario{run: func(ctx context.Context, other *rig, _ sizes) ([]figure, error) {
-			medians, err = timeFeatures(ctx, size, one, other)
-			return medians[other], err
-		}})
-		return medians[one], err
-	}}
-}
-
-// timeFeatures does each feat on one rig after the other, starting from another in each round.
+// features does each feat on one rig after the other, starting from another in each round.
 // A fifth more rounds go first and do not count: in them a gateway's connections plan their statements.
-func timeFeatures(ctx context.Context, size sizes, rigs ...*rig) (_ map[*rig][]figure, err error) {
+func features(ctx context.Context, size sizes, rigs ...*rig) (_ map[*rig][]figure, err error) {
 	tours, medians := make([]*tour, len(rigs)), map[*rig][]figure{}
 	for i, r := range rigs {
 		if tours[i], err = newTour(ctx, r, size); err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -37,11 +38,23 @@ var fullSize = sizes{
 	timers: 100_000, timersWatched: 8, timerGap: 24 * time.Hour / 100_000,
 }
 
-// A scenario starts the rig's gateway, and leaves it with every answer heard.
+// A script starts the rig's gateway, and leaves it with every answer heard.
+type script func(context.Context, *rig, sizes) ([]figure, error)
+
+// A scenario has run, or inTurn, which is a script for several rigs that take turns at each timing.
 type scenario struct {
-	name  string
-	run   func(context.Context, *rig, sizes) ([]figure, error)
-	reach reach
+	name   string
+	reach  reach
+	run    script
+	inTurn func(context.Context, sizes, ...*rig) (map[*rig][]figure, error)
+}
+
+func (s scenario) alone(ctx context.Context, r *rig, size sizes) ([]figure, error) {
+	if s.run != nil {
+		return s.run(ctx, r, size)
+	}
+	figures, err := s.inTurn(ctx, size, r)
+	return figures[r], err
 }
 
 // reach says where a scenario can run. Each includes those before it.
@@ -50,31 +63,29 @@ type reach int
 const (
 	emptyDeputy reach = iota
 	storedDeputy
-	// bothDeputies is for features, which runs on the empty and the stocked database at once.
-	bothDeputies
 	anyGateway
 )
 
 // Those that leave many rows behind come last, since all share one database when it is stocked.
 var scenarios = []scenario{
-	{"idle", idle, anyGateway},
-	{"request", firstRequest, anyGateway},
-	{"latency", latency, anyGateway},
-	{"restart", restart, anyGateway},
-	{"click", click, storedDeputy},
-	{"features", features, bothDeputies},
-	{"throughput", throughput, anyGateway},
-	{"chats", func(ctx context.Context, r *rig, s sizes) ([]figure, error) {
+	{name: "idle", reach: anyGateway, run: idle},
+	{name: "request", reach: anyGateway, run: firstRequest},
+	{name: "latency", reach: anyGateway, inTurn: latency},
+	{name: "restart", reach: anyGateway, run: restart},
+	{name: "click", reach: storedDeputy, run: click},
+	{name: "features", reach: storedDeputy, inTurn: features},
+	{name: "throughput", reach: anyGateway, run: throughput},
+	{name: "chats", reach: anyGateway, run: func(ctx context.Context, r *rig, s sizes) ([]figure, error) {
 		return atOnce(ctx, r, s.chats, s.slowModel)
-	}, anyGateway},
-	{"crowd", func(ctx context.Context, r *rig, s sizes) ([]figure, error) {
+	}},
+	{name: "crowd", reach: anyGateway, run: func(ctx context.Context, r *rig, s sizes) ([]figure, error) {
 		return atOnce(ctx, r, s.crowd, s.slowModel)
-	}, anyGateway},
-	{"queue", queue, anyGateway},
-	{"crash", crash, anyGateway},
-	{"timers", timers, storedDeputy},
-	{"cards", cards, emptyDeputy},
-	{"floor", floor, emptyDeputy},
+	}},
+	{name: "queue", reach: anyGateway, run: queue},
+	{name: "crash", reach: anyGateway, run: crash},
+	{name: "timers", reach: storedDeputy, run: timers},
+	{name: "cards", reach: emptyDeputy, run: cards},
+	{name: "floor", reach: emptyDeputy, run: floor},
 }
 
 func scenarioNames() (names []string) {
@@ -85,24 +96,34 @@ func scenarioNames() (names []string) {
 }
 
 // latency runs from a message being posted to its answer arriving, first contact included.
-func latency(ctx context.Context, r *rig, size sizes) ([]figure, error) {
-	talks, err := r.begin(ctx, 1, 1)
-	if err != nil {
-		return nil, err
-	}
-	times, err := sample(size.samples, func() (time.Duration, error) {
-		if err := r.pause(ctx, size.gap); err != nil {
-			return 0, err
+func latency(ctx context.Context, size sizes, rigs ...*rig) (map[*rig][]figure, error) {
+	var talks []*talk
+	for _, r := range rigs {
+		one, err := r.begin(ctx, 1, 1)
+		if talks = append(talks, one...); err != nil {
+			return nil, err
 		}
-		return talks[0].exchange(ctx)
-	})
-	if err != nil {
-		return nil, err
 	}
-	return []figure{
-		millis("p50", "Added latency in one chat, p50", times.percentile(50)),
-		millis("p99", "Added latency in one chat, p99", times.percentile(99)),
-	}, nil
+	times, figures := map[*rig]timings{}, map[*rig][]figure{}
+	for range size.samples {
+		for _, t := range talks {
+			if err := t.rig.pause(ctx, size.gap); err != nil {
+				return nil, err
+			}
+			took, err := t.exchange(ctx)
+			if times[t.rig] = append(times[t.rig], took); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for r, took := range times {
+		slices.Sort(took)
+		figures[r] = []figure{
+			millis("p50", "Added latency in one chat, p50", took.percentile(50)),
+			millis("p99", "Added latency in one chat, p99", took.percentile(99)),
+		}
+	}
+	return figures, nil
 }
 
 // throughput has each chat send its next message when the last is answered, first contact included.
