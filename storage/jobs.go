@@ -37,10 +37,15 @@ func (tx *Tx) wakeAnywhere(job wakeJob) {
 
 // wakeAt is Wake for a later time.
 func (tx *Tx) wakeAt(lane LaneID, at time.Time) {
-	tx.jobs = append(tx.jobs, river.InsertManyParams{Args: wakeJob{lane, tx.store.workspace}, InsertOpts: &river.InsertOpts{ScheduledAt: at}})
+	job, node, wait := wakeJob{lane, tx.store.workspace}, tx.store.node.Load(), time.Until(at)
+	if node == nil && wait <= 0 { // The command line has no alarm of its own.
+		tx.wakeAnywhere(job)
+		return
+	}
+	tx.jobs = append(tx.jobs, river.InsertManyParams{Args: job, InsertOpts: &river.InsertOpts{ScheduledAt: at}})
 	// River looks at scheduled jobs only every five seconds.
-	if node, wait := tx.store.node.Load(), time.Until(at); node != nil && wait < time.Minute {
-		tx.AfterCommit(func() { node.wakeAfter(wait, wakeJob{lane, tx.store.workspace}) })
+	if node != nil && wait < time.Minute {
+		tx.AfterCommit(func() { node.wakeAfter(wait, job) })
 	}
 }
 

@@ -30,4 +30,7 @@ func TestAnAlertReachesANodeBetweenItsBeats(t *testing.T) {
 	receive(t, "the alert of a stop", n.alerted)
 	check(t, post(t, other, "slack:1"))
 	receive(t, "the alert of a job", n.alerted)
+	check(t, other.Do(t.Context(), func(tx *Tx) error { tx.WakeAfterwards("run/routine"); return nil }))
+	receive(t, "the alert of a wake that was put off until the commit", n.alerted)
+	await(t, s, 1, "river_job WHERE args->>'lane' = 'run/routine' AND state = 'available'")
 }
