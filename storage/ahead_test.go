@@ -75,3 +75,27 @@ func TestReadingOnAfterAPieceChecksTheDirectoryAgain(t *testing.T) {
 		}
 	}
 }
+
+// A sweep may see a claim before the transaction that made it has heard of its commit.
+func TestWhatWasReadAheadIsVoidOnceASweepHasWorkedTheClaim(t *testing.T) {
+	s, _ := pair(t)
+	delivered := make(chan *Outgoing, 2)
+	n := join(t, s, sender(s, func(o *Outgoing) { delivered <- o }))
+	check(t, s.Do(t.Context(), func(tx *Tx) error {
+		to := Target{Address: "slack:1"}
+		tx.Send(to, "hi")
+		tx.AfterCommit(func() {
+			check(t, n.sweep(n.current()))
+			n.current().wait(t.Context())
+			// Both times move, so that the piece is fresh however slow the machine is.
+			read, l := tx.ahead[tx.laneTo(to)], n.current()
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			read.asked, l.sweptAt = read.asked.Add(time.Hour), l.sweptAt.Add(time.Hour)
+		})
+		return nil
+	}))
+	if n.current().wait(t.Context()); len(delivered) != 1 {
+		t.Errorf("it was sent %d times", len(delivered))
+	}
+}

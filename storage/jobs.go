@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -16,10 +17,17 @@ const (
 	jobCooldown = 5 * time.Millisecond
 	// jobsLinger is how long River runs on after the last sweep that saw a job due.
 	jobsLinger = 15 * time.Second
-	// jobsDue looks far enough ahead for River to have elected a leader, who schedules jobs, by their time.
-	jobsDue = `EXISTS (SELECT FROM river_job WHERE state IN ('available', 'retryable', 'scheduled')
-		AND queue = 'default' AND priority = 1 AND scheduled_at < now() + interval '30 seconds')`
+	// jobsLead is enough for River to have elected a leader, who schedules jobs, by their time.
+	jobsLead = 30 * time.Second
+	// jobsPatience is longer than a River that is in order leaves a job waiting while it takes no other.
+	jobsPatience = 4 * time.Second
 )
+
+// jobsDue says whether any job's time comes within the interval in a parameter.
+func jobsDue(within string) string {
+	return `EXISTS (SELECT FROM river_job WHERE state IN ('available', 'retryable', 'scheduled')
+		AND queue = 'default' AND priority = 1 AND scheduled_at < now() + ` + within + `::interval)`
+}
 
 // wakeJob is the one kind of job: it has a lane looked at.
 type wakeJob struct {
@@ -69,22 +77,31 @@ func (n *Node) wakeAfter(wait time.Duration, job wakeJob) {
 type jobRunner struct {
 	river    *river.Client[*sql.Tx]
 	listener *pgxpool.Pool
-	due      signal
-	quit     signal
+	// A sweep raises due for jobs within jobsLead, and late for those that have waited for jobsPatience.
+	due, late, quit signal
+	// active is when River was last started or took a job, and nil while it is stopped.
+	active atomic.Pointer[time.Time]
 	// done is closed when it takes no more jobs.
 	done chan struct{}
 }
 
 func (n *Node) newJobRunner() (*jobRunner, error) {
-	listener, err := pgxpool.New(n.ctx, n.store.url)
+	config, err := pgxpool.ParseConfig(n.store.url)
 	if err != nil {
 		return nil, err
 	}
+	config.ConnConfig = n.store.config
+	listener, err := pgxpool.NewWithConfig(n.ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	j := &jobRunner{listener: listener, due: newSignal(), late: newSignal(), quit: newSignal(), done: make(chan struct{})}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[wakeJob]) error {
+		j.active.Store(new(time.Now()))
 		return n.wake(ctx, job.Args)
 	}))
-	client, err := river.NewClient(riverdatabasesql.NewWithPgxListener(n.store.pool, listener), &river.Config{
+	j.river, err = river.NewClient(riverdatabasesql.NewWithPgxListener(n.store.pool, listener), &river.Config{
 		Workers:                     workers,
 		Queues:                      map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 256}},
 		FetchCooldown:               jobCooldown,
@@ -92,7 +109,7 @@ func (n *Node) newJobRunner() (*jobRunner, error) {
 		CompletedJobRetentionPeriod: time.Minute,
 		Logger:                      slog.New(slog.DiscardHandler), // keepAlive reports a database that is down.
 	})
-	return &jobRunner{river: client, listener: listener, due: newSignal(), quit: newSignal(), done: make(chan struct{})}, err
+	return j, err
 }
 
 func (j *jobRunner) run(ctx context.Context) {
@@ -103,10 +120,18 @@ func (j *jobRunner) run(ctx context.Context) {
 		select {
 		case <-j.due:
 			// This does nothing if River is running. After a failure, the next sweep asks again.
-			if err := j.river.Start(ctx); err != nil && ctx.Err() == nil && !unavailable(err) {
+			if err := j.river.Start(ctx); err == nil {
+				j.active.CompareAndSwap(nil, new(time.Now()))
+			} else if ctx.Err() == nil && !unavailable(err) {
 				slog.Warn("could not start on the jobs that are due", "error", err)
 			}
 			linger = time.After(jobsLinger)
+		case <-j.late:
+			// If its connection closes while River starts, it reports success and runs without its fetcher or its elector.
+			if since := j.active.Load(); since != nil && time.Since(*since) > jobsPatience {
+				j.stop()
+				j.due.raise()
+			}
 		case <-linger:
 			j.stop()
 		case <-j.quit:
@@ -121,4 +146,5 @@ func (j *jobRunner) stop() {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
 	_ = j.river.Stop(ctx) // Jobs are only wake-up calls, and a sweep makes up for any that is cut off.
+	j.active.Store(nil)
 }

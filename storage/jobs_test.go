@@ -1,8 +1,13 @@
 package storage
 
 import (
+	"context"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 func TestRiverRunsOnlyWhileJobsAreDue(t *testing.T) {
@@ -19,6 +24,29 @@ func TestRiverRunsOnlyWhileJobsAreDue(t *testing.T) {
 	await(t, s, 0, "river_leader") // It resigns when it stops.
 	check(t, post(t, other, "slack:1"))
 	receive(t, "a message after River had stopped", delivered)
+}
+
+// cutter closes the first connection on which River is about to listen for new jobs.
+type cutter struct{ done atomic.Bool }
+
+func (c *cutter) TraceQueryStart(ctx context.Context, conn *pgx.Conn, query pgx.TraceQueryStartData) context.Context {
+	if strings.HasPrefix(query.SQL, "LISTEN") && strings.Contains(query.SQL, "river_insert") && !c.done.Swap(true) {
+		_ = conn.Close(ctx)
+	}
+	return ctx
+}
+
+func (*cutter) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {}
+
+func TestJobsAreTakenAfterAConnectionWasCutWhileRiverStarted(t *testing.T) {
+	s, other := pair(t)
+	cut, delivered := &cutter{}, make(chan *Outgoing, 1)
+	s.config.Tracer = cut
+	join(t, s, sender(s, func(o *Outgoing) { delivered <- o }))
+	check(t, post(t, other, "slack:1"))
+	if receive(t, "the message", delivered); !cut.done.Load() {
+		t.Error("no connection was cut")
+	}
 }
 
 func TestAnAlertReachesANodeBetweenItsBeats(t *testing.T) {

@@ -47,6 +47,8 @@ type Claim struct {
 	// pauses counts the failures in a row, those of the database included.
 	pauses int
 	ahead  *ahead
+	// swept says that a sweep came upon it.
+	swept bool
 }
 
 // Stuck reports that the lane's next piece of work keeps failing although the database
@@ -76,14 +78,13 @@ func (tx *Tx) claimLanes() {
 	}
 	tx.exec(`INSERT INTO lanes AS l (id, workspace_id, node_id, fence) SELECT unnest($1::text[]), $3, $2, nextval('fences')
 		ON CONFLICT (id) DO UPDATE SET node_id = $2, fence = excluded.fence WHERE l.node_id IS NULL
-		RETURNING id, workspace_id, fence`, lanes, life.id, tx.store.workspace).Query(tx.startClaims(life))
+		RETURNING id, workspace_id, fence`, lanes, life.id, tx.store.workspace).Query(tx.startClaims(life, Claim{}))
 	tx.readAhead(lanes)
 }
 
-// startClaims reads rows of lane, workspace and fence, and has this node work on them after the commit.
-func (tx *Tx) startClaims(life *life) func(pgx.Rows) error {
+// startClaims reads rows of lane, workspace and fence into copies of a claim, and has this node work on them after the commit.
+func (tx *Tx) startClaims(life *life, claim Claim) func(pgx.Rows) error {
 	return func(rows pgx.Rows) error {
-		var claim Claim
 		_, err := pgx.ForEachRow(rows, []any{&claim.Lane, &claim.workspace, &claim.fence}, func() error {
 			claimed := claim
 			tx.AfterCommit(func() {

@@ -57,6 +57,7 @@ type life struct {
 	working  map[Claim]bool
 	contexts map[*Service]context.Context
 	idle     chan struct{} // closed when the last worker returns
+	sweptAt  time.Time     // when a sweep last started a worker
 }
 
 // Join makes this process a node that gives the services, and takes over the lanes of nodes that have died.

@@ -38,18 +38,24 @@ func (n *Node) keepSweeping() {
 // as after a commit whose answer was lost. A lane that is locked is left for the next sweep.
 func (n *Node) sweep(l *life) error {
 	return n.store.Do(l.ctx, func(tx *Tx) error {
-		var abandoned, accompanied, due bool
-		tx.query(`SELECT id, workspace_id, fence FROM lanes WHERE node_id = $1`, l.id).Query(tx.startClaims(l))
+		var abandoned, accompanied, due, late bool
+		tx.query(`SELECT id, workspace_id, fence FROM lanes WHERE node_id = $1`, l.id).Query(tx.startClaims(l, Claim{swept: true}))
 		n.noticeStops(tx)
 		const dead = `id <> $1 AND (expires_at < now() OR pg_try_advisory_xact_lock($2, id))`
 		workspaces := append(n.served(), 0)
-		tx.query(`SELECT EXISTS (SELECT FROM nodes WHERE `+dead+`) OR EXISTS (`+stranded("$3")+`), EXISTS (SELECT FROM nodes WHERE id <> $1), `+jobsDue,
-			l.id, nodeLock, workspaces).QueryRow(into(&abandoned, &accompanied, &due))
+		tx.query(`SELECT EXISTS (SELECT FROM nodes WHERE `+dead+`) OR EXISTS (`+stranded("$3")+`), EXISTS (SELECT FROM nodes WHERE id <> $1), `+jobsDue("$4"),
+			l.id, nodeLock, workspaces, jobsLead).QueryRow(into(&abandoned, &accompanied, &due))
 		if err := tx.Flush(); err != nil {
 			return err
 		}
 		if due {
 			n.jobs.due.raise()
+			tx.query(`SELECT WHERE `+jobsDue("$1"), -jobsPatience).QueryRow(optional(&late))
+			tx.AfterCommit(func() {
+				if late {
+					n.jobs.late.raise()
+				}
+			})
 		}
 		if n.accompanied.Store(accompanied); !abandoned {
 			return nil

@@ -25,6 +25,11 @@ func (l *life) start(claim Claim) {
 	if worker == nil {
 		return
 	}
+	if claim.swept {
+		l.sweptAt = time.Now()
+	} else if claim.ahead != nil && !claim.ahead.asked.After(l.sweptAt) {
+		claim.ahead = nil // The sweep may have seen this very claim first, and its worker have done that piece.
+	}
 	if len(l.working) == 0 {
 		l.idle = make(chan struct{})
 	}
