@@ -55,6 +55,24 @@ func (tx *Tx) Requester(account chat.Account, asked PersonID) (*Person, error) {
 	return holder, err
 }
 
+type declaredName string
+
+// Acting is Requester for the person whom a node's own config names. Another node's may have given their account away since.
+func (tx *Tx) Acting(account chat.Account, name string) (*Person, error) {
+	id, err := cached(tx, declaredName(name), func() (*PersonID, error) {
+		id, found := new(PersonID), false
+		tx.query(`SELECT id FROM people WHERE workspace_id = $1 AND declared AND name = $2`, tx.store.workspace, name).QueryRow(optional(&found, id))
+		if err := tx.Flush(); err != nil || !found {
+			return nil, err
+		}
+		return id, nil
+	})
+	if id == nil {
+		return nil, err
+	}
+	return tx.Requester(account, *id)
+}
+
 // EnsurePerson returns who holds the account, adding them as a guest if nobody does.
 func (tx *Tx) EnsurePerson(account chat.Account, name string) (*Person, error) {
 	if p, err := tx.Person(account); p != nil || err != nil {

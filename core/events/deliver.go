@@ -132,6 +132,9 @@ func check(tx *storage.Tx, setup *host.Setup, s host.Subscription, cause *storag
 	if bot == nil {
 		return "its bot is no longer declared", err
 	}
+	if person, err := tx.Acting(s.Account, s.As); person == nil {
+		return "its person no longer holds the account that this node's config gives them", err
+	}
 	// The subscriber's own grants decide, so a publisher need not be able to receive what it sends.
 	subscriber := &storage.Run{BotID: bot.ID, ChannelID: channel.ID, Account: s.Account}
 	switch mode, err := modeOf(tx, setup, subscriber, subscribing, topic); {

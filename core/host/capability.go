@@ -11,7 +11,8 @@ type Capability struct {
 	// Content declares what a request holds. Its description is shown to the peers that hold the capability.
 	Content *tool.Tool
 	Channel chat.Address
-	// Account is that of the person whose authority in the channel bounds the work.
+	// As names the person whose authority in the channel bounds the work, and Account is theirs.
+	As      string
 	Account chat.Account
 	Prompt  string
 	Grants  []policy.Grant

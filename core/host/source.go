@@ -11,7 +11,8 @@ import (
 type Source struct {
 	Name, Type string
 	Channel    chat.Address
-	// Account is the owner's: whose authority applies, and who is told.
+	// As names the owner, whose authority applies and who is told, and Account is theirs.
+	As      string
 	Account chat.Account
 	Prompt  string
 	Weight  float64

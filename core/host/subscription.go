@@ -13,8 +13,10 @@ type Subscription struct {
 	// From lists the other channels whose events may reach Channel.
 	From    []chat.Address
 	Channel chat.Address
-	// Bot must be the one that serves the channel, and Account is whose authority applies.
-	Bot     string
+	// Bot must be the one that serves the channel.
+	Bot string
+	// As names the person whose authority applies, and Account is theirs.
+	As      string
 	Account chat.Account
 	Prompt  string
 }

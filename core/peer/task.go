@@ -84,6 +84,12 @@ func (c *Caller) start(tx *storage.Tx, id string, content []byte) error {
 	} else if seat != nil && seat.Bot.ID != c.bot {
 		return policy.WrongRecipient.Errorf("another bot than the recipient serves the capability %q", c.Capability)
 	}
+	unserved := policy.NotServed.Errorf("the channel of the capability %q is not served, or its person is not admitted there", c.Capability)
+	if person, err := tx.Acting(capability.Account, capability.As); err != nil {
+		return err
+	} else if person == nil {
+		return unserved
+	}
 	terms := &storage.PeerTerms{ID: c.peer.ID, Name: c.peer.Name, Capability: c.Capability}
 	run, err := errand.Start(tx, errand.Errand{
 		Key: c.key(id), Line: c.peer.Line(), Brief: storage.Brief{Trigger: storage.ByPeer, Ref: c.peer.ID, Data: args.String()},
@@ -94,7 +100,7 @@ func (c *Caller) start(tx *storage.Tx, id string, content []byte) error {
 	})
 	switch {
 	case errors.Is(err, errand.ErrNotAdmitted):
-		return policy.NotServed.Errorf("the channel of the capability %q is not served, or its person is not admitted there", c.Capability)
+		return unserved
 	case err != nil:
 		return err
 	case run == nil:

@@ -104,6 +104,9 @@ func (s sensor) recover(tx *storage.Tx, o owner, record *storage.SourceRecord) e
 
 func (s sensor) tell(tx *storage.Tx, o owner, outcome, title, text string) error {
 	tx.Audit(storage.Audit{Kind: storage.AuditSource, ChannelID: o.channel, Detail: storage.Detail{Account: s.Account, Outcome: outcome, Note: s.Name}})
+	if !o.reachable {
+		return nil
+	}
 	key := rand.Text() // The record, which is locked, sees to it that this happens once.
 	return notify.Tell(tx, notify.Notice{
 		Key: key, Series: key, Source: s.Name, Kind: "health", Account: s.Account, Channel: o.channel, Direct: o.direct, Title: title, Text: text,

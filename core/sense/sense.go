@@ -66,7 +66,9 @@ type owner struct {
 	channel storage.ChannelID
 	// direct says that the channel is their DM, which not even an admin reads.
 	direct bool
-	lang   say.Lang
+	// reachable says that they still hold the source's account.
+	reachable bool
+	lang      say.Lang
 	// run is never stored: it only says whose authority applies. It is nil if the owner is not admitted in the channel.
 	run *storage.Run
 }
@@ -79,8 +81,8 @@ func (s sensor) owner(tx *storage.Tx) (o owner, err error) {
 		return o, err
 	}
 	seat, badSeat := tx.Seat(channel)
-	person, badPerson := tx.Person(s.Account)
-	o = owner{channel: channel.ID, lang: host.Language(person, seat, "")}
+	person, badPerson := tx.Acting(s.Account, s.As)
+	o = owner{channel: channel.ID, reachable: person != nil, lang: host.Language(person, seat, "")}
 	if seat != nil && person != nil && seat.Admits(person) {
 		o.run = storage.NewRun(seat, person, storage.Target{}, storage.BySource)
 	}

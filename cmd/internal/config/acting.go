@@ -24,8 +24,8 @@ func (l *loader) accountIn(address chat.Address, person Person) chat.Account {
 	return cmp.Or(person.Accounts...)
 }
 
-// actingIn returns the person whose authority a schedule or a source has, and sets their account on the channel's platform.
-func (l *loader) actingIn(what string, n *node, address chat.Address, name string, account *chat.Account) Person {
+// actingIn names the person whose authority a schedule or a source has, and sets their account on the channel's platform.
+func (l *loader) actingIn(what string, n *node, address chat.Address, name string, account *chat.Account) string {
 	connection, id := address.Split()
 	_, connected := l.config.Platforms[connection]
 	if address.SharedRoom() {
@@ -48,5 +48,5 @@ func (l *loader) actingIn(what string, n *node, address chat.Address, name strin
 	default:
 		*account = l.accountIn(address, person)
 	}
-	return person
+	return name
 }

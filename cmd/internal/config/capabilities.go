@@ -26,12 +26,11 @@ func (l *loader) capabilities(section *node) {
 }
 
 func (l *loader) capability(n *node) (c host.Capability) {
-	var as string
 	spec := tool.Spec{Schema: &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{"text": {Type: "string"}}, Required: []string{"text"}}}
 	before := l.doubts()
 	l.fields(n, keys{
 		"channel":     value(l, &c.Channel, l.lender),
-		"as":          value(l, &as, nameIn(l, "people", l.config.People)),
+		"as":          value(l, &c.As, nameIn(l, "people", l.config.People)),
 		"description": value(l, &spec.Description, filled),
 		"prompt":      value(l, &c.Prompt, filled),
 		"memory":      value(l, &c.Memory, boolean),
@@ -39,7 +38,8 @@ func (l *loader) capability(n *node) (c host.Capability) {
 		"grants":      func(*node) {}, // Read below, once the bot is known.
 	}, "channel")
 	bot := l.botIn(c.Channel)
-	if c.Account = l.accountIn(c.Channel, l.config.People[cmp.Or(as, l.config.Bots[bot].Holder)]); c.Account == "" && l.doubts() == before {
+	c.As = cmp.Or(c.As, l.config.Bots[bot].Holder)
+	if c.Account = l.accountIn(c.Channel, l.config.People[c.As]); c.Account == "" && l.doubts() == before {
 		l.fault(n.line, "%s needs a person whose authority applies; add as: NAME, or give the bot %s a holder", n.label(), bot)
 	}
 	if grants := n.get("grants"); grants != nil {

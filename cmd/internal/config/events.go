@@ -88,12 +88,12 @@ func (l *loader) subscription(n *node) host.Subscription {
 			fields[name] = slices.AppendSeq([]string{}, maps.Keys(topic.Schema.Schema().Properties))
 		}
 	}
-	s, as, before := host.Subscription{Name: n.key}, "", l.doubts()
+	s, before := host.Subscription{Name: n.key}, l.doubts()
 	l.fields(n, keys{
 		"topic":   value(l, &s.Topic, nameIn(l, "topics", fields)),
 		"channel": value(l, &s.Channel, l.lender),
 		"bot":     value(l, &s.Bot, nameIn(l, "bots", l.config.Bots)),
-		"as":      value(l, &as, nameIn(l, "people", l.config.People)),
+		"as":      value(l, &s.As, nameIn(l, "people", l.config.People)),
 		"prompt":  value(l, &s.Prompt, filled),
 		"where":   func(n *node) { s.Where = l.constraints(n) },
 		"from": func(n *node) {
@@ -130,7 +130,8 @@ func (l *loader) subscription(n *node) host.Subscription {
 	if !events.Receives(l.config.Bots[s.Bot].Grants, s.Topic) || !events.Receives(channel.Grants, s.Topic) {
 		l.note("The subscription %s receives nothing until both the bot %s and the channel %s are granted events.subscribe for %s.", s.Name, s.Bot, s.Channel, s.Topic)
 	}
-	if s.Account = l.accountIn(s.Channel, l.config.People[cmp.Or(as, l.config.Bots[s.Bot].Holder)]); s.Account == "" {
+	s.As = cmp.Or(s.As, l.config.Bots[s.Bot].Holder)
+	if s.Account = l.accountIn(s.Channel, l.config.People[s.As]); s.Account == "" {
 		l.fault(n.line, "%s needs a person whose authority applies; add as, or give its bot a holder", n.label())
 	}
 	return s

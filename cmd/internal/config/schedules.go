@@ -58,7 +58,7 @@ func (l *loader) schedule(n *node) (s storage.DeclaredTimer) {
 	if err := timer.CheckPace(s.Kind, s.When); err != nil {
 		l.fault(when.line, "%s %s %v", when.key, quote(when.text), err)
 	}
-	person := l.actingIn("schedule", n, s.Channel, as, &s.Account)
+	person := l.config.People[l.actingIn("schedule", n, s.Channel, as, &s.Account)]
 	s.When.Zone = cmp.Or(s.When.Zone, person.Timezone, l.config.Timezone.String())
 	now := time.Now()
 	if in, err := time.LoadLocation(s.When.Zone); err == nil && when.key == "at" {

@@ -57,7 +57,7 @@ func (l *loader) sources(section *node) {
 		if !resourceName.MatchString(n.key) {
 			l.fault(n.line, `%s cannot be a source's name; use at most 40 letters (A to Z), digits, "-" and "_"`, quote(n.key))
 		}
-		s, as, before := host.Source{Name: n.key}, "", l.doubts()
+		s, before := host.Source{Name: n.key}, l.doubts()
 		l.named(n)
 		if l.require(n, "type"); n.get("type") != nil {
 			value(l, &s.Type, oneOf[string](l, slices.Collect(maps.Keys(sourceTypes))...))(n.get("type"))
@@ -68,14 +68,14 @@ func (l *loader) sources(section *node) {
 		known := keys{
 			"type":    func(*node) {},
 			"channel": value(l, &s.Channel, l.lender),
-			"as":      value(l, &as, nameIn(l, "people", l.config.People)),
+			"as":      value(l, &s.As, nameIn(l, "people", l.config.People)),
 			"prompt":  value(l, &s.Prompt, filled),
 			"weight":  value(l, &s.Weight, points),
 		}
 		finish := sourceTypes[s.Type](l, n, &s, known)
 		l.fields(n, known, "channel")
 		if finish(); s.Channel != "" && (l.doubts() == before || l.Offline && len(l.faults) == 0) {
-			l.actingIn("source", n, s.Channel, as, &s.Account)
+			s.As = l.actingIn("source", n, s.Channel, s.As, &s.Account)
 		}
 		l.config.Sources = append(l.config.Sources, s)
 	}
