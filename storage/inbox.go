@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"deputy/core/chat"
 )
 
@@ -99,14 +101,17 @@ func (tx *Tx) Ignore(m *Message) {
 		WHERE kind = 'ignored' AND created_at < now() - $1::interval ORDER BY created_at LIMIT 10 FOR UPDATE SKIP LOCKED))`, 2*MaxCatchUp)
 }
 
-// AddRequest stores a message with the run that will answer it, unless it is a repeated delivery.
-// The run's conversation and requester are the message's.
-func (tx *Tx) AddRequest(m *Message, run *Run) {
+// AddRequest stores a message with the run that will answer it, unless it is a repeated delivery, which
+// the commit notes in repeated. The run's conversation and requester are the message's.
+func (tx *Tx) AddRequest(m *Message, run *Run, repeated *bool) {
 	tx.exec(`WITH message AS (`+insertMessage+`),
 		conversation AS (INSERT INTO conversations SELECT $4, $1, $15, $9, $13 FROM message ON CONFLICT DO NOTHING)
 		INSERT INTO runs (workspace_id, conversation_id, requester_id, channel_id, bot_id, account, lane_id, direct, thread, language, reply_to, trigger, message_id)
 		SELECT $1, $4, $8, $9, $15, $13, $16, $17, $18, $19, $5, 'message', id FROM message`,
-		append(tx.messageArgs(m), run.BotID, run.LaneID, run.Direct, run.Thread, run.Language)...)
+		append(tx.messageArgs(m), run.BotID, run.LaneID, run.Direct, run.Thread, run.Language)...).Exec(func(added pgconn.CommandTag) error {
+		*repeated = added.RowsAffected() == 0
+		return nil
+	})
 	tx.Wake(run.LaneID)
 }
 

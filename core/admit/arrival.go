@@ -23,6 +23,8 @@ type arrival struct {
 	extras   *storage.Extras
 	// wait holds back the run that the message starts.
 	wait time.Duration
+	// repeated says, after the commit, that its request had been stored before.
+	repeated bool
 	// person is nil for someone never seen, channel has no ID if it was never seen, and seat is nil if it is not served.
 	person  *storage.Person
 	channel *storage.Channel

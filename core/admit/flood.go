@@ -25,7 +25,11 @@ func newFlood() *flood {
 func (f *flood) request(a *arrival) error {
 	account := a.account
 	if f.requests.Has(account) {
-		a.tx.AfterCommit(func() { f.requests.Spend(account) }) // Deliveries that fail while the database is away cost nothing.
+		a.tx.AfterCommit(func() { // Deliveries that fail while the database is away cost nothing, and nor do those that come again.
+			if !a.repeated {
+				f.requests.Spend(account)
+			}
+		})
 		return a.request()
 	}
 	if !f.refusals.Has(account) {

@@ -69,7 +69,7 @@ func (a *arrival) request() error {
 	a.fillIn(a.extras)
 	run := storage.NewRun(a.seat, a.person, a.here, storage.ByMessage)
 	run.Language = string(a.lang)
-	a.tx.AddRequest(a.row(storage.Request), run)
+	a.tx.AddRequest(a.row(storage.Request), run, &a.repeated)
 	a.delay(run.LaneID)
 	return nil
 }
