@@ -115,10 +115,11 @@ func (tx *Tx) AddRequest(m *Message, run *Run, repeated *bool) {
 	tx.Wake(run.LaneID)
 }
 
-// NoteSpeaker records that an account spoke in a conversation. It reports whether the bot takes part
-// in that conversation, and whether nobody else has spoken since the bot was first called there.
-func (tx *Tx) NoteSpeaker(id ConversationID, account chat.Account) (joined, alone bool, err error) {
-	tx.exec(`UPDATE conversations SET caller = '' WHERE id = $1 AND caller NOT IN ('', $2)`, id, account)
+// NoteSpeaker records that an account spoke in a conversation, unless the message with that key has come before. It reports
+// whether the bot takes part in that conversation, and whether nobody else has spoken since the bot was first called there.
+func (tx *Tx) NoteSpeaker(id ConversationID, account chat.Account, key string) (joined, alone bool, err error) {
+	tx.exec(`UPDATE conversations SET caller = '' WHERE id = $1 AND caller NOT IN ('', $2)
+		AND NOT EXISTS (SELECT FROM messages WHERE workspace_id = $3 AND key = $4)`, id, account, tx.store.workspace, key)
 	tx.query(`SELECT caller = $2 FROM conversations WHERE id = $1`, id, account).QueryRow(optional(&joined, &alone))
 	err = tx.Flush()
 	return joined, alone, err

@@ -227,3 +227,16 @@ func TestModelCommand(t *testing.T) {
 		b.answers(to(step[0], step[1], string(rune('a'+i)), step[2]), step[3])
 	}
 }
+
+func TestAnEarlierMessageThatComesAgainLeavesTheCallerAloneWithTheBot(t *testing.T) {
+	b := newBench(t, map[chat.Address]storage.DeclaredChannel{"second:ops": {Bot: "side"}})
+	inThread := func(from, id string, addressed bool) chat.Message {
+		m := to("ops", from, id, id)
+		m.Place.Thread, m.Addressed = "t", addressed
+		return m
+	}
+	earlier := inThread("ana", "earlier", false)
+	b.receive(earlier, inThread("ben", "call", true), earlier, inThread("ben", "follow-up", false))
+	b.receive(inThread("ana", "joins", false), inThread("ben", "to ana", false))
+	b.expect(`SELECT m.text FROM runs r JOIN messages m ON m.id = r.message_id ORDER BY r.id`, "call", "follow-up")
+}

@@ -18,7 +18,7 @@ func (a *arrival) listen() (joined, meant bool, err error) {
 	}
 	conversation, alone := a.seat.Scope().Conversation(a.Place.Thread), false
 	if a.Place.Thread != "" && !a.From.Bot {
-		joined, alone, err = a.tx.NoteSpeaker(conversation, a.account)
+		joined, alone, err = a.tx.NoteSpeaker(conversation, a.account, a.key)
 	} else if !a.Addressed || !a.admitted() {
 		joined, err = a.tx.Joined(conversation)
 	}

@@ -37,15 +37,15 @@ func tend(ctx context.Context, h *host.Host) error {
 	if err == nil && due.Book {
 		err = h.Store.Do(ctx, func(tx *storage.Tx) error { tx.Book(); return nil })
 	}
-	if err == nil && due.Vacuum {
-		err = h.Store.VacuumReservations(ctx, due.Calm)
-	}
 	for err == nil && (due.Book || due.Warn) {
 		var w *storage.Warning
 		if w, err = storage.Get(ctx, h.Store, (*storage.Tx).NextWarning); w == nil || err != nil {
 			break
 		}
 		err = warn(ctx, h, w)
+	}
+	if err == nil && due.Vacuum {
+		err = h.Store.VacuumReservations(ctx, due.Calm)
 	}
 	return err
 }
