@@ -35,7 +35,7 @@ func (n *Node) keepSweeping() {
 
 // sweep frees the lanes of nodes that were killed or are frozen and queues a job for each, and for
 // any lane whose job was lost with its node. It also starts this node's claims that have no worker,
-// as after a commit whose answer was lost. A lane that is locked is left for the next sweep.
+// as after a commit whose answer was lost, and tells of stopped runs and due jobs. A lane that is locked is left for the next sweep.
 func (n *Node) sweep(l *life) error {
 	return n.store.Do(l.ctx, func(tx *Tx) error {
 		var abandoned, accompanied, due, late bool
@@ -43,19 +43,16 @@ func (n *Node) sweep(l *life) error {
 		n.noticeStops(tx)
 		const dead = `id <> $1 AND (expires_at < now() OR pg_try_advisory_xact_lock($2, id))`
 		workspaces := append(n.served(), 0)
-		tx.query(`SELECT EXISTS (SELECT FROM nodes WHERE `+dead+`) OR EXISTS (`+stranded("$3")+`), EXISTS (SELECT FROM nodes WHERE id <> $1), `+jobsDue("$4"),
-			l.id, nodeLock, workspaces, jobsLead).QueryRow(into(&abandoned, &accompanied, &due))
+		tx.query(`SELECT EXISTS (SELECT FROM nodes WHERE `+dead+`) OR EXISTS (`+stranded("$3")+`), EXISTS (SELECT FROM nodes WHERE id <> $1),
+			`+jobsDue("$4")+`, `+jobsDue("$5"), l.id, nodeLock, workspaces, jobsLead, -jobsPatience).QueryRow(into(&abandoned, &accompanied, &due, &late))
 		if err := tx.Flush(); err != nil {
 			return err
 		}
 		if due {
 			n.jobs.due.raise()
-			tx.query(`SELECT WHERE `+jobsDue("$1"), -jobsPatience).QueryRow(optional(&late))
-			tx.AfterCommit(func() {
-				if late {
-					n.jobs.late.raise()
-				}
-			})
+		}
+		if late {
+			n.jobs.late.raise()
 		}
 		if n.accompanied.Store(accompanied); !abandoned {
 			return nil

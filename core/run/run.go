@@ -56,7 +56,7 @@ func (r *Runner) work(ctx context.Context, claim *storage.Claim) error {
 	return nil
 }
 
-// load returns nil, and releases the lane, if no run is due. A plain message is opened in the same round trip.
+// load returns nil, and releases the lane, if no run is due. A plain message is opened at once, with no further read.
 func (r *Runner) load(tx *storage.Tx, claim *storage.Claim) (*turn, error) {
 	work, err := tx.NextWork(claim)
 	if err != nil {
